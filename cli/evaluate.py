@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from haarware.cli.compiling import compile_notice
-from haarware.cli.options import Json, Model, Threads
+from haarware.cli.options import Classes, Json, Model, Threads
 from haarware.cli.output import print_json, print_table, progress_display
 
 FALSE_DETECTIONS = (0, 1, 5, 10, 20, 50, 100)
@@ -18,9 +18,7 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the curve to this PNG, SVG or PDF file.")
     ] = None,
-    classes: Annotated[
-        list[str] | None, typer.Option("--class", help="The class to find. Repeats.")
-    ] = None,
+    classes: Classes = None,
     threads: Threads = None,
     json: Json = False,
 ) -> None:

@@ -9,6 +9,9 @@ Model = Annotated[
     str, typer.Argument(help="A model file, an OpenCV XML file, or a shipped model such as face.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Classes = Annotated[
+    list[str] | None, typer.Option("--class", help="The class of the objects to find. Repeats.")
+]
 MinSize = Annotated[int | None, typer.Option(help="Width of the smallest object, in pixels.")]
 MaxSize = Annotated[int | None, typer.Option(help="Width of the largest object, in pixels.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use. [default: all cores]")]
