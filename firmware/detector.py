@@ -14,8 +14,8 @@ from haarware.files import PathLike
 from haarware.firmware.link.host import Link, LinkError
 from haarware.geometry import Size, pyramid_levels
 from haarware.grouping import Box
-from haarware.hdl.detector.words import END_WORD
 from haarware.hdl.peripherals.words import Flag
+from haarware.hdl.words import END_WORD
 from haarware.model import Cascade
 from haarware.model_file import model_hash
 from haarware.pictures import Grey, Picture, as_grey

@@ -25,9 +25,16 @@ from haarware.progress import Progress, silent
 from haarware.sim.comparison import fitted_frames, named, read_words, word_differences
 from haarware.sim.compiler import Simulator
 from haarware.sim.probe import Probe, line_hashes, take_lines
-from haarware.sim.streams import Beats, Conditions, Flag, StreamPorts, Trace, raster_beats, simulate
-
-STALL_SHARE = 0.3
+from haarware.sim.streams import (
+    STALL_SHARE,
+    Beats,
+    Conditions,
+    Flag,
+    StreamPorts,
+    Trace,
+    raster_beats,
+    simulate,
+)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,7 @@ from haarware.recognition.faces import as_face
 from haarware.recognition.reference import Faces, recognise
 from haarware.recognition.tables import Tables
 from haarware.sim.compiler import Simulator
-from haarware.sim.detector import STALL_SHARE
-from haarware.sim.streams import Beats, Conditions, StreamPorts, raster_beats, simulate
+from haarware.sim.streams import STALL_SHARE, Beats, Conditions, StreamPorts, raster_beats, simulate
 
 # One word in thousands of cycles hardly ever waits, so the output is first blocked until every
 # buffer is full.

@@ -17,6 +17,8 @@ from haarware.progress import Progress, silent
 from haarware.sim.compiler import Simulator, compile_harness
 
 HARNESS = Path(__file__).with_name("stream_harness.cpp")
+# How often the ports pause when a user asks for stalls.
+STALL_SHARE = 0.3
 
 # A row for each beat: its data bytes, lowest first, and then its `Flag`s.
 Beats = NDArray[np.uint8]

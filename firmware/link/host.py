@@ -17,7 +17,7 @@ from haarware.errors import CheckFailed, InputError
 from haarware.files import PathLike
 from haarware.firmware.link import packets
 from haarware.firmware.link.packets import BLOCK_BYTES, Identity, Kind, Packet
-from haarware.hdl.detector.words import END_WORD
+from haarware.hdl.words import END_WORD
 from haarware.pictures import Grey
 
 # Seconds without a good packet, after which the host repeats itself.

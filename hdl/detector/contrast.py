@@ -1,6 +1,6 @@
 """The contrast of each lane's window, from running sums and a pipelined square root."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Module, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -18,24 +18,10 @@ from haarware.hdl.pipeline import (
     register,
     strobes,
 )
+from haarware.hdl.square_root import square_root
 
 # Cycles from a column to the change that it makes to its sum of squares.
 CHANGED = 1 + MULTIPLY_LATENCY
-
-
-def square_root(m: Module, radicand: Value, name: str) -> Value:
-    """The floor of the root, one bit and one cycle for every two bits of `radicand`."""
-    root, remainder = Const(0, 0), Const(0, 0)
-    for step in range(len(radicand) // 2):
-        widened = Cat(radicand[-2:], remainder)
-        difference = Signal(signed(len(widened) + 1), name=f"{name}_trial{step}")
-        m.d.comb += difference.eq(widened - Cat(Const(1, 2), root))
-        fits = ~difference[-1]
-        remainder = register(m, Mux(fits, difference, widened), f"{name}_rest{step}", step + 2)
-        root = register(m, Cat(fits, root), f"{name}{step}")
-        if len(radicand) > 2:
-            radicand = register(m, radicand[:-2], f"{name}_radicand{step}")
-    return root
 
 
 def column_sums(plan: Plan) -> data.StructLayout:

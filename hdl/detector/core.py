@@ -16,9 +16,9 @@ from haarware.hdl.detector.sequencer import Sequencer
 from haarware.hdl.detector.survivors import Survivors
 from haarware.hdl.detector.tail import Tail
 from haarware.hdl.detector.timing import Timing
-from haarware.hdl.detector.words import OUTPUT_BEAT
 from haarware.hdl.pipeline import bits_for, delay, history, register, strobes
 from haarware.hdl.streams import SkidBuffer
+from haarware.hdl.words import OUTPUT_BEAT
 
 
 class DetectorCore(wiring.Component):

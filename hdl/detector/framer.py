@@ -5,8 +5,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import FAULT_BITS, Fault
 from haarware.hdl.pipeline import bits_for
+from haarware.hdl.words import FAULT_BITS, Fault
 
 
 def video_beat(pixels: int) -> data.StructLayout:

@@ -5,9 +5,9 @@ from amaranth.lib import wiring
 from haarware.hdl.detector.estimate import Estimate
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.testbench import FOLDER
-from haarware.hdl.detector.words import Fault
 from haarware.hdl.peripherals.register_map import register_table
 from haarware.hdl.peripherals.words import MAX_DRAWN_BOXES, Flag, least_score
+from haarware.hdl.words import Fault
 
 _OVERLAY = f"""
 **Overlay.** `m_axis_video` repeats the input, with up to {MAX_DRAWN_BOXES} boxes of the frame \

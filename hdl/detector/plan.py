@@ -10,9 +10,9 @@ from haarware.geometry import pyramid_levels
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.schedule import level_starts
 from haarware.hdl.detector.steps import Step, cascade_steps
-from haarware.hdl.detector.words import FAULT_BITS
 from haarware.hdl.memories import WIDEST_BLOCK
 from haarware.hdl.pipeline import bits_for, signed_shape
+from haarware.hdl.words import FAULT_BITS
 from haarware.model import Cascade
 
 # Cycles that the sequencer needs between two passes.

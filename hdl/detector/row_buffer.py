@@ -6,9 +6,9 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.framer import row_beat
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import FAULT_BITS
 from haarware.hdl.memories import BankedRam
 from haarware.hdl.pipeline import bits_for, delay, register
+from haarware.hdl.words import FAULT_BITS
 
 # What a slot holds: rows for a pass or, with `end` set, the end of a frame.
 SLOT = data.StructLayout({"end": 1, "faults": FAULT_BITS})

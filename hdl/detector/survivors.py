@@ -5,9 +5,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import FAULT_BITS
 from haarware.hdl.pipeline import bits_for, lookup, register
 from haarware.hdl.streams import Fifo, StreamRegister
+from haarware.hdl.words import FAULT_BITS
 
 
 def entry_layout(plan: Plan, ring_depth: int) -> data.StructLayout:

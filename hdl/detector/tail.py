@@ -8,9 +8,9 @@ from haarware.hdl.detector.engine import Engine, TailPlan, result_layout
 from haarware.hdl.detector.integral import integral_column
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.survivors import survivor_layout
-from haarware.hdl.detector.words import END_WORD, FAULT_BITS, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.pipeline import bits_for, register
 from haarware.hdl.streams import SkidBuffer
+from haarware.hdl.words import END_WORD, FAULT_BITS, HIT_WORD, OUTPUT_BEAT
 
 
 class Tail(wiring.Component):

@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In
 from haarware.hdl.detector.estimate import Estimate
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.top import BUS, OVERLAY, PIXEL_CLOCK, detector_ports
-from haarware.hdl.detector.words import END_WORD, hit_words
 from haarware.hdl.peripherals.reference import Reference, line_bytes, outlined, with_channels
 from haarware.hdl.peripherals.words import box_words
+from haarware.hdl.words import END_WORD, hit_words
 from haarware.pictures import Grey
 
 FOLDER = "testbench"

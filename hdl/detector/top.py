@@ -10,7 +10,6 @@ from haarware.hdl.detector.camera import CameraBuffer
 from haarware.hdl.detector.core import DetectorCore
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import OUTPUT_BEAT
 from haarware.hdl.peripherals.colour import Luma
 from haarware.hdl.peripherals.control import Control
 from haarware.hdl.peripherals.fork import fork
@@ -26,6 +25,7 @@ from haarware.hdl.streams import (
     clock_from_ports,
     connect_axis,
 )
+from haarware.hdl.words import OUTPUT_BEAT
 
 VIDEO = "s_axis_video"
 HITS = "m_axis_hits"

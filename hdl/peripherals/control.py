@@ -5,9 +5,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import END_WORD
 from haarware.hdl.peripherals.registers import RegisterFile, reset_values
 from haarware.hdl.pipeline import register
+from haarware.hdl.words import END_WORD
 
 
 class Control(wiring.Component):

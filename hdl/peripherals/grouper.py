@@ -5,11 +5,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.memories import BankedRam
 from haarware.hdl.peripherals.ballot import Ballot, edges_layout, hit_layout, total_bits
 from haarware.hdl.peripherals.words import Flag
 from haarware.hdl.pipeline import any_of, bits_for, register, strobes
+from haarware.hdl.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 
 # After a round's last read, until the sums, the store and the next seed are all up to date.
 SETTLING = BankedRam.LATENCY + Ballot.LATENCY + 1

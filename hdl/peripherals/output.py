@@ -5,11 +5,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.peripherals.grouper import result_layout
 from haarware.hdl.peripherals.words import MAX_DRAWN_BOXES, PLACE_WORD, Flag
 from haarware.hdl.pipeline import bits_for, register
 from haarware.hdl.streams import StreamRegister
+from haarware.hdl.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 
 
 class BoxWords(wiring.Component):

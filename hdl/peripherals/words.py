@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from haarware.grouping import Box
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import Fault
+from haarware.hdl.words import Fault
 
 PLACE_WORD = data.StructLayout({"x": 16, "y": 16, "width": 16, "height": 16})
 SCORE_WORD = data.StructLayout({"score": 32, "reserved": 32})

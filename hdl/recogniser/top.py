@@ -6,7 +6,6 @@ from amaranth import Module, Mux, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.words import FAULT_BITS, OUTPUT_BEAT
 from haarware.hdl.recogniser.intake import PIXEL_BEAT, Intake
 from haarware.hdl.recogniser.pooling import Pooling
 from haarware.hdl.recogniser.projection import Projection
@@ -22,6 +21,7 @@ from haarware.hdl.streams import (
     clock_from_ports,
     connect_axis,
 )
+from haarware.hdl.words import FAULT_BITS, OUTPUT_BEAT
 from haarware.recognition.tables import Tables
 
 FACE = "s_axis_face"

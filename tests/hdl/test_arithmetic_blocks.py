@@ -11,9 +11,9 @@ from amaranth.sim import Simulator
 from haarware.geometry import Size, pyramid_levels
 from haarware.hdl.adder_tree import AdderTree, signed_digits
 from haarware.hdl.carry_chains import CarryChains
-from haarware.hdl.detector.contrast import square_root
 from haarware.hdl.detector.pyramid import BLEND_LATENCY, blend
 from haarware.hdl.detector.schedule import frame_passes
+from haarware.hdl.square_root import square_root
 
 
 def pipelined(widths, build, latency, rows):

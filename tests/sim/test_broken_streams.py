@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from haarware.hdl.detector.generate import design_plan, generate
-from haarware.hdl.detector.words import Fault
+from haarware.hdl.words import Fault
 from haarware.sim.detector import frame_beats, run_detector, verify
 from haarware.sim.streams import Conditions, Flag, raster_beats
 from support.cascades import random_cascade, random_picture

@@ -6,8 +6,8 @@ import pytest
 from haarware.grouping import group_hits
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.words import END_WORD
 from haarware.hdl.peripherals.words import Flag, by_score, word_boxes
+from haarware.hdl.words import END_WORD
 from haarware.sim.grouper import GrouperBench
 from haarware.sim.streams import Conditions
 from support.cascades import accept_all

@@ -13,10 +13,10 @@ from haarware.grouping import Box
 from haarware.hdl.detector.generate import design_plan, generate, propose
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.top import detector_ports
-from haarware.hdl.detector.words import END_WORD
 from haarware.hdl.peripherals.reference import Reference, outlined
 from haarware.hdl.peripherals.register_map import register_table
 from haarware.hdl.peripherals.words import MAX_DRAWN_BOXES, Flag, box_words
+from haarware.hdl.words import END_WORD
 from haarware.sim import detector as simulation
 from haarware.sim import streams
 from haarware.sim.comparison import word_differences

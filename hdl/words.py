@@ -1,4 +1,4 @@
-"""The 64-bit words that the detector sends."""
+"""The 64-bit words that circuits send."""
 
 import enum
 
