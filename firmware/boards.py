@@ -14,7 +14,8 @@ class Board:
     """`platform` is `module:Class`; it needs a default clock, `uart` 0 and `led` 0.
 
     `loader` is openFPGALoader's name for the board, and `reset` a button among the platform's
-    resources, unless the platform has a default reset.
+    resources, unless the platform has a default reset. `held_high` is a resource and one of its
+    signals, which must be driven high.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Board:
     part: str
     loader: str
     reset: str | None = None
+    held_high: tuple[str, str] | None = None
 
     @property
     def device(self) -> Device:
@@ -43,6 +45,7 @@ BOARDS = [
             f"LFE5U-{size}F-6",
             "ulx3s",
             reset="button_pwr",
+            held_high=("esp32", "gpio0"),  # Otherwise the ESP32 may restart the FPGA.
         )
         for size in (12, 25, 45, 85)
     ),

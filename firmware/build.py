@@ -5,19 +5,15 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal
-from amaranth.build import Platform
-from amaranth.lib import io
-
-from haarware.errors import CheckFailed
 from haarware.files import PathLike, write_files
 from haarware.firmware.boards import Board, find_board
+from haarware.firmware.circuit import board_circuit, must_fit
 from haarware.firmware.delay_lines import fold_delay_lines
-from haarware.firmware.link.packets import BAUD_RATES, link_frames_per_second
-from haarware.firmware.top import LINK_RAMS, board_module, board_verilog
+from haarware.firmware.link.packets import link_frames_per_second
+from haarware.firmware.pins import Pins
 from haarware.hdl.design import Design, open_design
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.devices import Family, Resources
+from haarware.hdl.devices import Family
 from haarware.hdl.synthesis import Build
 from haarware.hdl.synthesis.nextpnr import place_and_route
 from haarware.hdl.synthesis.yosys import NETLIST, synthesise
@@ -26,12 +22,18 @@ from haarware.progress import Progress, silent
 
 TOP, CIRCUIT = "haarware_pins", "circuit.v"
 VIVADO = ["vivado", "-mode", "batch", "-source", f"{TOP}.tcl"]
-_STOP_IF_LATE = 'if {[get_property SLACK [get_timing_paths]] < 0} {error "timing is missed"}'
+# Vivado would write a bitstream that misses timing.
+_STOP_IF_LATE = f"""phys_opt_design
+report_timing_summary -file {TOP}_timing.rpt
+if {{[get_property SLACK [get_timing_paths]] < 0}} {{error "timing is missed"}}"""
 
 
 @dataclass(frozen=True)
 class BoardBuild:
-    """`routed` is None for a Vivado project. A circuit that misses timing gets no `bitstream`."""
+    """`routed` is None for a Vivado project. A circuit that misses timing gets no `bitstream`.
+
+    `reduced_to` is the number of unrolled stumps, if the folder's own circuit was too large.
+    """
 
     board: Board
     baud: int
@@ -40,6 +42,7 @@ class BoardBuild:
     folder: Path
     routed: Build | None
     bitstream: Path | None
+    reduced_to: int | None
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -47,30 +50,10 @@ class BoardBuild:
             "baud": self.baud,
             "folder": str(self.folder),
             "bitstream": self.bitstream and str(self.bitstream),
+            "reduced_to": self.reduced_to,
             **(self.routed.as_json() if self.routed else {}),
             "frames_per_second": self.frames_per_second,
         }
-
-
-class _Pins(Elaboratable):
-    """Joins the board's top level to the platform's clock and pins."""
-
-    def __init__(self, module: str, button: str | None) -> None:
-        self.module, self.button = module, button
-
-    def elaborate(self, platform: Platform) -> Module:
-        m, uart = Module(), platform.request("uart", 0, dir="-")
-        m.submodules.rx = rx = io.Buffer("i", uart.rx)
-        m.submodules.tx = tx = io.Buffer("o", uart.tx)
-        m.submodules.led = led = io.Buffer("o", platform.request("led", 0, dir="-"))
-        reset = ResetSignal(allow_reset_less=True)
-        if self.button:
-            m.submodules.button = button = io.Buffer("i", platform.request(self.button, 0, dir="-"))
-            reset |= button.i
-        m.submodules.board = Instance(
-            self.module, i_clock=ClockSignal(), i_reset=reset, i_rx=rx.i, o_tx=tx.o, o_led=led.o
-        )
-        return m
 
 
 def build_board(
@@ -82,16 +65,15 @@ def build_board(
     progress: Progress = silent,
 ) -> BoardBuild:
     """Build a detector's folder into its `build/BOARD`, and with `program`, load the board."""
-    design, board, baud = open_design(design), find_board(board), baud or BAUD_RATES[0]
+    design, board = open_design(design), find_board(board)
     platform, needs_vivado = board.new_platform(), board.device.family is Family.XILINX
-    verilog = board_verilog(design, board.clock_hz, baud)
-    _refuse_early(design, board)
     if program:
         for tool in ("openFPGALoader", *["vivado"] * needs_vivado):
             require(tool, "programming this board")
-    platform.add_file(CIRCUIT, verilog)
+    circuit = board_circuit(design, board, baud, progress)
+    platform.add_file(CIRCUIT, circuit.verilog)
     plan = platform.prepare(
-        _Pins(board_module(design), board.reset),
+        Pins(circuit.module, board),
         TOP,
         emit_src=False,
         debug_verilog=not needs_vivado,
@@ -117,28 +99,14 @@ def build_board(
                 packed = _pack(board, scratch)
                 bitstream = folder / f"{design.report.module}{packed.suffix}"
                 write_files({bitstream: packed.read_bytes()})
-    rate = link_frames_per_second(design_plan(design).frame, baud)
-    result = BoardBuild(board, baud, rate, folder, routed, bitstream)
+    rate = link_frames_per_second(design_plan(design).frame, circuit.baud)
+    result = BoardBuild(board, circuit.baud, rate, folder, routed, bitstream, circuit.reduced_to)
     write_files({folder / "build.json": json.dumps(result.as_json(), indent=2) + "\n"})
     if program and bitstream:
         progress(f"Programming the {board.name}")
         command = ["openFPGALoader", "--board", board.loader, bitstream.name]
         run_tool("openFPGALoader", command, folder, folder / "program.log")
     return result
-
-
-def _refuse_early(design: Design, board: Board) -> None:
-    """Block RAM is what runs out first, and its estimate is a count rather than a guess."""
-    rams = design.report.model_dump().get("estimated_resources", {}).get("rams", 0) + LINK_RAMS
-    _must_fit(Resources(0, 0, rams, 0), board)
-
-
-def _must_fit(needed: Resources, board: Board) -> None:
-    if shortfalls := needed.shortfalls(board.device.capacity):
-        raise CheckFailed(
-            f"it does not fit the {board.name}: with the link it needs {', '.join(shortfalls)};"
-            " generate it with a smaller --size, a larger --min-size or fewer --unrolled stumps"
-        )
 
 
 def _route(design: Design, board: Board, scratch: Path, logs: Path, progress: Progress) -> Build:
@@ -157,8 +125,8 @@ def _route(design: Design, board: Board, scratch: Path, logs: Path, progress: Pr
         # The board fixes the revision of the die.
         part = (f"--device={platform.part}", "--vopt", f"family={platform.family}")
         device = replace(device, arguments=part)
-        arguments = ["--vopt", f"cst={TOP}.cst", "--write=placed.json"]
-    _must_fit(needed, board)
+        arguments = ["--vopt", f"cst={TOP}.cst", "--vopt", "sspi_as_gpio", "--write=placed.json"]
+    must_fit(needed, board)
     if 3 * target <= device.planning_mhz:
         arguments.append("--no-tmdriv")  # Any placement is fast enough; timing is still checked.
     progress("Placing and routing")
@@ -172,7 +140,8 @@ def _pack(board: Board, scratch: Path) -> Path:
         name, command = "packed.bit", [*tool_command("ecppack"), "--compress", "routed.config"]
     else:
         name, command = "packed.fs", [sys.executable, "-m", "apycula.gowin_pack", "placed.json"]
-        # Boards put their LEDs on the pins that show how configuration goes.
-        command += ["--ready_as_gpio", "--done_as_gpio", "-d", board.new_platform().family, "-o"]
+        # Boards put LEDs and buttons on configuration pins. nextpnr must agree about SSPI.
+        command += [f"--{pins}_as_gpio" for pins in ("ready", "done", "sspi")]
+        command += ["-d", board.new_platform().family, "-o"]
     run_tool("packing", [*command, name], scratch)
     return scratch / name

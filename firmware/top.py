@@ -14,21 +14,13 @@ from amaranth import (
 from amaranth.lib import cdc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.errors import InputError
 from haarware.firmware.link.inbox import Inbox
 from haarware.firmware.link.outbox import Outbox
-from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, Identity
-from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT, UartReceiver, UartTransmitter
-from haarware.hdl.design import Design
-from haarware.hdl.detector.generate import design_plan
+from haarware.firmware.link.packets import Identity
+from haarware.firmware.link.uart import UartReceiver, UartTransmitter
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.top import HITS, OVERLAY, VIDEO, detector_instance
-from haarware.hdl.memories import block_count
 from haarware.hdl.pipeline import bits_for
-from haarware.hdl.verilog import to_verilog
-
-# Block RAMs that the link adds to the detector's.
-LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
 
 
 class Feeder(wiring.Component):
@@ -139,19 +131,3 @@ class BoardTop(wiring.Component):
             ClockSignal().eq(self.clock),
             ResetSignal().eq(~age[-1]),
         ]
-
-
-def board_module(design: Design) -> str:
-    return f"{design.report.module}_board"
-
-
-def board_verilog(design: Design, clock_hz: float, baud: int) -> bytes:
-    """What is built or simulated: `board_module`, with the folder's own Verilog inside."""
-    options = design_plan(design).options
-    if options.camera:
-        raise InputError("a board takes its pictures from the link: omit --camera-clock")
-    rates = [rate for rate in BAUD_RATES if clock_hz / rate >= MIN_CYCLES_PER_BIT]
-    if baud not in rates:
-        raise InputError(f"the baud rate must be one of {rates} on this board, not {baud}")
-    top = to_verilog(BoardTop(options, Identity.of(design), clock_hz, baud), board_module(design))
-    return design.verilog() + b"\n" + top.encode()

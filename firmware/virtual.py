@@ -10,8 +10,7 @@ from typing import NamedTuple
 from haarware.errors import InputError
 from haarware.files import PathLike
 from haarware.firmware.boards import Board, find_board
-from haarware.firmware.link.packets import BAUD_RATES
-from haarware.firmware.top import board_module, board_verilog
+from haarware.firmware.circuit import board_circuit
 from haarware.hdl.design import Design, open_design
 from haarware.progress import Progress, silent
 from haarware.sim.compiler import Simulator, compile_harness
@@ -38,10 +37,11 @@ def virtual_board(
         raise InputError("the virtual board needs pseudo-terminals; on Windows, use WSL")
     import tty
 
-    design, clock_hz, baud = open_design(design), find_board(board).clock_hz, baud or BAUD_RATES[0]
+    board = find_board(board)
+    circuit = board_circuit(open_design(design), board, baud, progress)
     program = compile_harness(
-        board_verilog(design, clock_hz, baud),
-        board_module(design),
+        circuit.verilog,
+        circuit.module,
         [HARNESS],
         {},
         simulator=simulator or Simulator.best(),
@@ -55,7 +55,7 @@ def virtual_board(
             tty.setraw(host_end)
             os.set_blocking(board_end, False)
             port = os.ttyname(host_end)
-            command = [str(program), str(clock_hz / baud)]
+            command = [str(program), str(board.clock_hz / circuit.baud)]
             # In a session of its own, so that Ctrl-C reaches only us.
             process = subprocess.Popen(command, stdin=pins, stdout=pins, start_new_session=True)
         stack.callback(process.wait)

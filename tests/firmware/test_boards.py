@@ -4,13 +4,15 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from haarware.errors import CheckFailed, InputError
-from haarware.firmware.boards import BOARDS, Board
+from haarware.firmware.boards import BOARDS, Board, find_board
 from haarware.firmware.build import build_board
-from haarware.hdl.detector.generate import generate
+from haarware.firmware.circuit import fitted_plan
+from haarware.hdl.detector.generate import generate, propose
 from support.cascades import accept_all
 from support.needs import needs_tool
 from support.spots import SPOTS
@@ -38,6 +40,8 @@ def test_a_ulx3s_gets_a_bitstream_that_meets_timing_and_is_programmed(tiny, prog
     assert result.routed.clock_mhz > result.routed.target_mhz == 25
     assert b"Part: LFE5U-25F-6CABGA381" in result.bitstream.read_bytes()[:100]
     assert programs() == ["openFPGALoader --board ulx3s haarware_detector.bit"]
+    log = (result.folder / "nextpnr.log").read_text()
+    assert log.count("constrained to Bel") == 6 and "esp32_0__gpio0__io feeds" in log
     assert json.loads((result.folder / "build.json").read_text())["meets_timing"]
 
 
@@ -45,7 +49,7 @@ def test_a_ulx3s_gets_a_bitstream_that_meets_timing_and_is_programmed(tiny, prog
 def test_an_arty_gets_a_whole_vivado_project(tiny, programs, tmp_path):
     folder = build_board(tiny, "arty-a7-35", program=True).folder
     script, pins = ((folder / f"haarware_pins.{kind}").read_text() for kind in ("tcl", "xdc"))
-    assert "-part xc7a35ticsg324-1L" in script and "timing is missed" in script
+    assert "-part xc7a35ticsg324-1L" in script
     assert set(re.findall(r"LOC (\w+)", pins)) == {"E3", "C2", "A9", "D10", "H5"}
     sources = re.findall(r'add_files "?([\w.]+)', script)
     check = ["iverilog", "-o", tmp_path / "out", *sources]
@@ -56,6 +60,25 @@ def test_an_arty_gets_a_whole_vivado_project(tiny, programs, tmp_path):
         "vivado -mode batch -source haarware_pins.tcl",
         "openFPGALoader --board arty_a7_35t haarware_pins.bit",
     ]
+
+
+@needs_tool("tclsh")
+@pytest.mark.parametrize(("slack", "status"), [("0.2", 0), ("-0.1", 1)])
+def test_the_vivado_script_writes_a_bitstream_only_if_timing_is_met(tiny, slack, status):
+    folder = build_board(tiny, "arty-a7-100").folder
+    command = ["tclsh", Path(__file__).with_name("vivado_stubs.tcl"), "haarware_pins", slack]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    steps = done.stdout.split()
+    assert (done.returncode, "timing is missed" in done.stderr) == (status, status), done.stderr
+    assert steps.count("get_ports") == 11 and "create_clock" in steps and "route_design" in steps
+    assert ("write_bitstream" in steps) == (status == 0)
+
+
+def test_the_default_face_detector_is_reduced_until_it_fits_a_tang_primer():
+    plan = propose("face", (320, 240)).estimate.plan
+    assert fitted_plan(plan, find_board("ulx3s-25f")).options == plan.options
+    smaller = fitted_plan(plan, find_board("tang-primer-20k")).options
+    assert 4 <= smaller.unrolled <= 8
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)
@@ -76,8 +99,9 @@ def test_a_board_of_ones_own_is_one_line(tiny):
 def test_what_cannot_work_is_refused_before_synthesis(tiny, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="the known ones are ulx3s-12f"):
         build_board(tiny, "ulx4")
-    with pytest.raises(InputError, match="baud rate must be one of"):
-        build_board(tiny, "ulx3s-85f", baud=9600)
+    for baud in (0, 9600):
+        with pytest.raises(InputError, match="baud rate must be one of"):
+            build_board(tiny, "ulx3s-85f", baud=baud)
     camera = generate(SPOTS, (8, 8), tmp_path / "a", camera={"clock_mhz": 1, "total": (9, 9)})
     with pytest.raises(InputError, match="omit --camera-clock"):
         build_board(camera, "ulx3s-85f")

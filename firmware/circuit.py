@@ -1,0 +1,84 @@
+"""The Verilog that a board runs: a folder's detector, made to fit, inside the top level."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from haarware.errors import CheckFailed, InputError
+from haarware.firmware.boards import Board
+from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, Identity
+from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
+from haarware.firmware.top import BoardTop
+from haarware.hdl.design import Design
+from haarware.hdl.detector.generate import design_plan, propose
+from haarware.hdl.detector.options import Options
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.detector.top import DetectorTop
+from haarware.hdl.devices import Resources
+from haarware.hdl.memories import block_count
+from haarware.hdl.verilog import to_verilog
+from haarware.progress import Progress
+
+LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
+# nextpnr may never finish placing a detector that takes more of the logic than this.
+USABLE_LOGIC = 0.85
+
+
+class BoardCircuit(NamedTuple):
+    """`reduced_to` is the number of unrolled stumps, if the folder's own circuit was too large."""
+
+    module: str
+    verilog: bytes
+    baud: int
+    reduced_to: int | None
+
+
+def board_circuit(
+    design: Design, board: Board, baud: int | None, progress: Progress
+) -> BoardCircuit:
+    """What is built or simulated. The default `baud` is the fastest that the board allows."""
+    plan, name = design_plan(design), design.report.module
+    if plan.options.camera:
+        raise InputError("a board takes its pictures from the link: omit --camera-clock")
+    rates = [rate for rate in BAUD_RATES if board.clock_hz / rate >= MIN_CYCLES_PER_BIT]
+    if baud is None:
+        baud = max(rates, default=BAUD_RATES[-1])
+    if baud not in rates:
+        raise InputError(f"the baud rate must be one of {rates} on this board, not {baud}")
+
+    fitted, detector, reduced_to = fitted_plan(plan, board), design.verilog(), None
+    if fitted.options != plan.options:
+        reduced_to = fitted.options.unrolled
+        progress(f"Too large for the {board.name}: generating it with --unrolled {reduced_to}")
+        detector = to_verilog(DetectorTop(fitted), name).encode()
+    top = BoardTop(fitted.options, Identity.of(design), board.clock_hz, baud)
+    verilog = detector + b"\n" + to_verilog(top, f"{name}_board").encode()
+    return BoardCircuit(f"{name}_board", verilog, baud, reduced_to)
+
+
+def must_fit(needed: Resources, board: Board) -> None:
+    if shortfalls := needed.shortfalls(board.device.capacity):
+        raise CheckFailed(
+            f"it does not fit the {board.name}: with the link it needs {', '.join(shortfalls)};"
+            " generate it with a smaller --size, a larger --min-size or fewer options"
+        )
+
+
+def fitted_plan(plan: Plan, board: Board) -> Plan:
+    """The plan, or a slower one with the same hits. The link is slower still."""
+    luts, flip_flops, *blocks = board.device.capacity
+    room = Resources(int(luts * USABLE_LOGIC), int(flip_flops * USABLE_LOGIC), *blocks)
+    for options in _ever_smaller(plan.options):
+        estimate = propose(plan.cascade, plan.frame, **options).estimate
+        needed = estimate.resources._replace(rams=estimate.resources.rams + LINK_RAMS)
+        if not needed.shortfalls(room):
+            break
+    must_fit(needed, board)
+    return estimate.plan
+
+
+def _ever_smaller(options: Options) -> Iterator[dict[str, Any]]:
+    own = options.model_dump(exclude={"frame"})
+    yield own
+    for halvings in range(options.unrolled.bit_length()):
+        single = dict.fromkeys(("lanes", "engines", "pixels_per_clock"), 1)
+        yield own | single | {"unrolled": options.unrolled >> halvings}

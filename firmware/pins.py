@@ -1,0 +1,31 @@
+"""Joins a board's top level to its platform's clock and pins."""
+
+from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal
+from amaranth.build import Platform
+from amaranth.lib import io
+
+from haarware.firmware.boards import Board
+
+
+class Pins(Elaboratable):
+    def __init__(self, module: str, board: Board) -> None:
+        self.module, self.board = module, board
+
+    def elaborate(self, platform: Platform) -> Module:
+        m, board, uart = Module(), self.board, platform.request("uart", 0, dir="-")
+        m.submodules.rx = rx = io.Buffer("i", uart.rx)
+        m.submodules.tx = tx = io.Buffer("o", uart.tx)
+        m.submodules.led = led = io.Buffer("o", platform.request("led", 0, dir="-"))
+        reset = ResetSignal(allow_reset_less=True)
+        if board.reset:
+            m.submodules.button = button = io.Buffer("i", platform.request(board.reset, 0, dir="-"))
+            reset |= button.i
+        if board.held_high:
+            resource, signal = board.held_high
+            port = getattr(platform.request(resource, 0, dir="-"), signal)
+            m.submodules.held = held = io.Buffer("o", port)
+            m.d.comb += held.o.eq(1)
+        m.submodules.board = Instance(
+            self.module, i_clock=ClockSignal(), i_reset=reset, i_rx=rx.i, o_tx=tx.o, o_led=led.o
+        )
+        return m
