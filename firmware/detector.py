@@ -93,7 +93,7 @@ class BoardDetector(Detector):
         return super().group(hits) if boxes is None else boxes
 
     def _ask(self, grey: Grey, name: object) -> tuple[NDArray[np.int32], list[Box]]:
-        board, window, (height, width) = self.link.identity, self.cascade.window, grey.shape
+        board, (height, width) = self.link.identity, grey.shape
         padding = (0, board.height - height), (0, board.width - width)
         with self._lock:
             words = self.link.run(np.pad(grey, padding, "edge"))
@@ -107,14 +107,30 @@ class BoardDetector(Detector):
         if end.faults & ~int(Flag.TOO_MANY_BOXES) or end.count * per_result != len(words) - 1:
             raise LinkError(f"the board on {self.link.name} sent a bad end word, {words[-1]:#x}")
         hits, boxes = read_words(words, board.sends_boxes)
+        if not self._possible(hits, boxes or []):
+            raise LinkError(
+                f"the board on {self.link.name} sent results that lie outside its frame or have"
+                " no score; check it with `haarware verify --port`"
+            )
         if boxes is not None:
             return hits, [box for box in boxes if box.score >= self.min_score]
         # Levels grow from the top left, so windows inside the picture never see the padding.
-        last = np.full((256, 2), -1)
-        for level in pyramid_levels(Size(width, height), window):
-            last[level.number] = level.width - window.width, level.height - window.height
-        hits = hits[(hits[:, 1:3] <= last[hits[:, 0] & 0xFF]).all(axis=1)]
+        hits = hits[_inside(hits, Size(width, height), self.cascade.window)]
         return hits, super().group(hits)
+
+    def _possible(self, hits: NDArray[np.int32], boxes: list[Box]) -> bool:
+        frame = self.link.identity.frame
+        return bool(_inside(hits, frame, self.cascade.window).all() and hits[:, 3].all()) and all(
+            x < x + width <= frame.width and y < y + height <= frame.height and 0 < score < 2**32
+            for x, y, width, height, score in boxes
+        )
+
+
+def _inside(hits: NDArray[np.int32], picture: Size, window: Size) -> NDArray[np.bool_]:
+    """Which hits are windows of the picture's pyramid."""
+    last = [np.subtract(level[1:3], window) for level in pyramid_levels(picture, window)]
+    limits = np.array([*last, (-1, -1)])[np.minimum(hits[:, 0], len(last))]
+    return np.asarray((hits[:, 1:3] <= limits).all(axis=1))
 
 
 def _shrunk(grey: Grey, frame: Size) -> Grey:

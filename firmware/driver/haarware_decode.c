@@ -33,7 +33,7 @@ static uint32_t edge(const haarware_detector *detector, uint64_t hit, unsigned w
 
 /* Whether a word is a hit inside the frame, for which `edge` cannot overflow. */
 static int is_hit(const haarware_detector *detector, uint64_t word) {
-  if (level_of(word) >= LEVELS || score_of(word) == 0) return 0;
+  if (level_of(word) >= LEVELS || score_of(word) == 0 || score_of(word) > INT16_MAX) return 0;
   for (unsigned axis = 0; axis < 2; axis++) {
     const uint32_t reach = field(word, axis) + field(detector->identity.window_size, axis);
     const uint32_t limit = field(detector->identity.frame_size, axis) << HAARWARE_SCALE_BITS;

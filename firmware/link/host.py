@@ -17,6 +17,7 @@ from haarware.errors import CheckFailed, InputError
 from haarware.files import PathLike
 from haarware.firmware.link import packets
 from haarware.firmware.link.packets import BLOCK_BYTES, Identity, Kind, Packet
+from haarware.hdl.detector.options import MAX_FRAME_SIDE
 from haarware.hdl.words import END_WORD
 from haarware.pictures import Grey
 
@@ -27,6 +28,8 @@ PATIENCE = 4.0
 ATTEMPTS = 5
 # Ends whatever the board has half received.
 _FLUSH = bytes([packets.END])
+_IN_A_FRAME = Kind.STATUS, Kind.WORD, Kind.LAST_WORD
+_STUCK = "answers, but the frame gets no further; check the cable, or build with a lower --baud"
 
 
 class LinkError(CheckFailed):
@@ -125,14 +128,19 @@ class Link:
         while time.monotonic() < deadline:
             for kind, _, payload in self._receive():
                 if kind == Kind.IDENTITY and payload.startswith(self._tag):
-                    fields = payload.removeprefix(self._tag)
-                    if len(fields) != packets.IDENTITY.size or fields[0] != packets.VERSION:
-                        raise LinkError(
-                            f"the board on {self.name} was built by another version of Haarware;"
-                            " build and program it again"
-                        )
-                    return Identity(*packets.IDENTITY.unpack(fields))
+                    return self._identity(payload.removeprefix(self._tag))
         return None
+
+    def _identity(self, fields: bytes) -> Identity:
+        if len(fields) == packets.IDENTITY.size:
+            identity = Identity(*packets.IDENTITY.unpack(fields))
+            possible = all(0 < side <= MAX_FRAME_SIDE for side in identity.frame)
+            if identity.version == packets.VERSION and possible:
+                return identity
+        raise LinkError(
+            f"the board on {self.name} was built by another version of Haarware;"
+            " build and program it again"
+        )
 
     def _restart(self) -> None:
         deadline = time.monotonic() + PATIENCE
@@ -155,7 +163,7 @@ class Link:
                 sent += len(more)
             before = received, used, len(words)
             for kind, number, payload in self._receive():
-                if kind < Kind.STATUS or len(payload) != packets.WORD_BYTES:
+                if kind not in _IN_A_FRAME or len(payload) != packets.WORD_BYTES:
                     continue
                 heard = time.monotonic()
                 if number != len(words) % 256:
@@ -189,11 +197,10 @@ class Link:
         return bool(missing > 0 and missing % 256 == 0)
 
 
-_STUCK = "answers, but the frame gets no further; check the cable, or build with a lower --baud"
-
-
 def _cause(error: Exception) -> str:
     number = getattr(error, "errno", None)
     if number in (errno.EAGAIN, errno.EBUSY):
         return "another program has it open"
+    if number == errno.EACCES:
+        return "permission denied; on Linux, join the group that owns it, usually dialout"
     return os.strerror(number) if isinstance(number, int) else str(error)

@@ -1,7 +1,9 @@
 """The driver on its own. test_system.py runs it against the simulated Verilog."""
 
 import re
+import struct
 import subprocess
+from collections import Counter
 from ctypes import addressof, byref, c_uint32
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from haarware.firmware.driver import write_driver
 from haarware.grouping import Box, group_hits
 from haarware.hdl.detector.generate import generate
-from haarware.hdl.peripherals.words import Flag, box_words
+from haarware.hdl.peripherals.words import Flag, box_words, by_score
 from haarware.hdl.words import hit_words
 from support import c_driver
 from support.c_driver import Detector, Identity, Status, decode
@@ -85,6 +87,58 @@ def test_box_words_are_sorted_and_capacity_flags_are_no_error(library):
 )
 def test_bad_words_give_no_boxes(library, boxes, words, status):
     assert decode(library, detector(boxes=boxes), words)[:2] == (status, [])
+
+
+def documented(words, frame, window, has_boxes):
+    """What docs/firmware.md says of a packet: its boxes, or None if it must be refused."""
+    *body, end = words or [1]
+    if end >> 40 or end >> 32 & 0xF or (end & 0xFFFFFFFF) * (1 + has_boxes) != len(body):
+        return None
+    fields = [struct.unpack("<4H", word.to_bytes(8, "little")) for word in body]
+    if has_boxes:
+        found = [Box(*place, score) for place, score in zip(fields[::2], body[1::2], strict=True)]
+        good = all(
+            x < x + w <= frame[0] and y < y + h <= frame[1] and score < 2**32
+            for x, y, w, h, score in found
+        )
+        return by_score(found) if good else None
+    for *place, score, level in fields:
+        reach = np.add(place, window) * ((5**level << 12) // 4**level if level < 48 else 2**40)
+        if not 0 < score < 2**15 or any(reach > np.multiply(frame, 4096)):
+            return None
+    return group_hits([(level, x, y, score) for x, y, score, level in fields], window)
+
+
+@pytest.mark.parametrize("has_boxes", [False, True])
+def test_damaged_packets_give_their_own_boxes_or_none_and_touch_nothing_else(library, has_boxes):
+    rng, outcomes = np.random.default_rng(int(has_boxes)), Counter()
+    for case in range(1500):
+        frame, window = [((64, 48), (4, 4)), ((640, 480), (20, 20)), ((8192, 8192), (128, 5))][
+            case % 3
+        ]
+        hits = clustered_hits(rng, frame, window, rng.integers(8), 2**15 - 1)
+        boxes = group_hits(hits, window)
+        words = [*box_words(boxes).ravel().tolist(), len(boxes)] if has_boxes else packet(hits)
+        for _ in range(rng.integers(1, 3)):
+            place = rng.integers(len(words) or 1)
+            word = words[place] if words else 0
+            flipped, noise = word ^ 1 << int(rng.integers(64)), int.from_bytes(rng.bytes(8))
+            full = word | 0xFFFF << 16 * int(rng.integers(4))
+            choices = [
+                [],
+                [word, word],
+                [noise],
+                [full],
+                [words[0] if words else 0],
+                *[[flipped]] * 4,
+            ]
+            words[place : place + 1] = choices[rng.integers(len(choices))]
+        capacity, wanted = int(rng.integers(5)), documented(words, frame, window, has_boxes)
+        core = detector(frame, window, has_boxes)
+        status, found, _ = decode(library, core, words, capacity, at_end=case % 2)
+        assert (status == Status.OK, found) == (wanted is not None, (wanted or [])[:capacity])
+        outcomes[status] += 1
+    assert outcomes[Status.OK] > 100 and outcomes[Status.BAD_PACKET] > 100
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from haarware.detector import Detector
 from haarware.errors import InputError
+from haarware.firmware import circuit
 from haarware.firmware.detector import BoardDetector
 from haarware.firmware.link import host
 from haarware.firmware.link.host import Link, LinkError
@@ -153,6 +154,45 @@ def test_random_noise_gives_the_right_hits_or_an_error(cable):
                 assert_exact(board)
                 answers += 1
     assert answers
+
+
+def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypatch):
+    rng = random.Random(0)
+
+    def junk(number):
+        """Mostly with a good checksum, and wrong in only one way."""
+        block, length = rng.randbytes(256), rng.choice([0, 3, 5, 255, 257, 506, 512, 516, 1280])
+        nearly = [
+            Packet(Kind.PIXELS, number, rng.randbytes(length)).framed(),
+            Packet(Kind.START, 0, rng.randbytes(length)).framed(),
+            Packet(Kind.PIXELS, number + rng.choice([-1, 1, 8, 128]), block).framed(),
+            Packet(Kind.PIXELS ^ 1 << rng.randrange(8), number, block).framed(),
+            Packet(Kind.START ^ 1 << rng.randrange(8), 0, block[:4]).framed(),
+            Packet(Kind.PIXELS, number, block).framed()[: rng.randrange(261)] + b"\xc0",
+            bytes(rng.choices(b"\xc0\xdb\xdc\xdd\x00\x01\x02", k=20)) + b"\xc0",
+        ]
+        return rng.choice(nearly)
+
+    def littered(framed):
+        packets = Unframer().feed(framed)
+        return b"".join(junk(packet.number) for packet in packets * 3) + framed
+
+    monkeypatch.setattr(host, "QUIET", 2)
+    with BoardDetector(SPOTS, cable.port) as board:
+        cable.to_board = littered
+        for seed in range(4):
+            assert_exact(board, spotted(seed, 70, 50))
+        assert board.link.repeats == 0
+
+
+def test_a_circuit_that_is_too_large_is_reduced_and_still_exact(tmp_path, monkeypatch):
+    design = generate(SPOTS, (16, 12), tmp_path, lanes=2, pixels_per_clock=2)
+    monkeypatch.setattr(circuit, "USABLE_LOGIC", 0)
+    said = []
+    with virtual_board(design, progress=said.append) as board:
+        result = verify_board(design, [spotted(0, 16, 12)], board.port)
+    assert result.results and result.bit_exact
+    assert "Too large for the ulx3s-85f: generating it with --unrolled 1" in said
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The C driver, compiled as C99 for this machine and called through ctypes."""
 
+import mmap
 import subprocess
 import sys
 from ctypes import (
@@ -7,12 +8,14 @@ from ctypes import (
     CFUNCTYPE,
     POINTER,
     Structure,
+    addressof,
     byref,
     c_size_t,
     c_uint16,
     c_uint32,
     c_uint64,
     c_void_p,
+    sizeof,
 )
 from enum import IntEnum
 
@@ -80,10 +83,20 @@ def load_driver(path):
     return library
 
 
-def decode(library, detector, words, capacity=1000):
+def _fenced(kind, count, at_end):
+    """An array against a page that may not be touched, so that one step outside it crashes."""
+    size = sizeof(kind) * count
+    inner = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = mmap.mmap(-1, inner + 2 * mmap.PAGESIZE)
+    start = addressof(c_uint16.from_buffer(memory))
+    for fence in (start, start + mmap.PAGESIZE + inner):
+        assert CDLL(None).mprotect(c_void_p(fence), c_size_t(mmap.PAGESIZE), 0) == 0
+    return (kind * count).from_buffer(memory, mmap.PAGESIZE + (inner - size) * at_end)
+
+
+def decode(library, detector, words, capacity=1000, at_end=True):
     """The status, the boxes and the rest of the frame."""
-    room = (Box * (capacity + 1))()
-    frame, packet = Frame(room, capacity), (c_uint64 * len(words))(*map(int, words))
+    room, packet = _fenced(Box, capacity, at_end), _fenced(c_uint64, len(words), at_end)
+    packet[:], frame = [int(word) for word in words], Frame(room, capacity)
     status = library.haarware_decode(byref(detector), packet, c_size_t(len(words)), byref(frame))
-    assert not any(room[capacity].values()), "the driver wrote past the last box"
     return Status(status), [box.values() for box in room[: frame.count]], frame

@@ -1,0 +1,149 @@
+"""The host against a board written from docs/boards.md, on a mock port with a mock clock."""
+
+import random
+import struct
+import zlib
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from haarware.errors import InputError
+from haarware.firmware.detector import BoardDetector
+from haarware.firmware.link import host
+from haarware.firmware.link.host import Link, LinkError
+from haarware.firmware.link.packets import Packet, Unframer
+from haarware.model_file import model_hash
+from support.spots import SPOTS
+
+WIDTH, HEIGHT = 64, 48
+
+
+def identity(width=WIDTH, height=HEIGHT, capacity=0):
+    return struct.pack("<BIIHHHHII", 1, 0, model_hash(SPOTS), width, height, 0, 0, capacity, 0)
+
+
+def digest(pixels):
+    """Enough words for their numbers to wrap, each of which depends on every pixel."""
+    return [*(zlib.crc32(pixels, n) for n in range(300)), 300]
+
+
+class MockPort:
+    """`damage` maps each write, and each packet of the board's, to what arrives."""
+
+    def __init__(self, identity, answer, damage=lambda framed: framed):
+        self.identity, self.answer, self.damage = identity, answer, damage
+        self.now, self.waiting, self.unframer = 0.0, b"", Unframer()
+        self.reset()
+
+    def reset(self, tag=bytes(4)):
+        self.tag, self.blocks, self.words_sent = tag, [], 0
+
+    def send(self, kind, payload):
+        self.waiting += self.damage(Packet(kind, self.words_sent, payload).framed())
+
+    def write(self, data):
+        for kind, number, payload in self.unframer.feed(self.damage(data)):
+            if (kind, len(payload)) == (1, 4):
+                self.reset(payload)
+                self.send(4, payload + self.identity)
+            elif (kind, number, len(payload)) == (2, len(self.blocks), 256) and any(self.tag):
+                self.blocks.append(payload)
+                if 256 * len(self.blocks) == WIDTH * HEIGHT:
+                    words = self.answer(b"".join(self.blocks))
+                    for self.words_sent, word in enumerate(words):
+                        self.send(6 + (self.words_sent == len(words) - 1), struct.pack("<Q", word))
+                    self.words_sent += 1
+            self.send(5, self.tag + bytes([len(self.blocks)] * 2 + [0, 0]))
+
+    @property
+    def in_waiting(self):
+        return min(len(self.waiting), 1000)
+
+    def read(self, count):
+        self.now += 0.001 if self.waiting else 0.05
+        assert self.now < 60, "the host hangs"
+        data, self.waiting = self.waiting[:count], self.waiting[count:]
+        return data
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def plug(monkeypatch):
+    def plug(port):
+        monkeypatch.setattr(host.serial, "Serial", lambda *_, **__: port)
+        monkeypatch.setattr(host, "time", SimpleNamespace(monotonic=lambda: port.now))
+        return "mock"
+
+    return plug
+
+
+def test_a_bad_line_gives_the_right_words_or_an_error(plug):
+    rng, outcomes, earlier = random.Random(0), Counter(), [b""]
+
+    def damage(framed):
+        nonlocal lost
+        if lost:
+            lost -= 1
+            return b""
+        if rng.random() > rate:
+            return framed
+        start, kind = rng.randrange(len(framed)), rng.randrange(12)
+        if kind == 0:
+            port.reset()
+        lost = rng.choice([1, 255, 256, 257]) * (kind == 1)
+        if kind == 2:
+            return framed * 2
+        if kind == 3:
+            return Packet(rng.randrange(8, 256), framed[1], rng.randbytes(8)).framed()
+        return framed[:start] + rng.randbytes(rng.randrange(3)) + framed[start + rng.randrange(3) :]
+
+    for _ in range(300):
+        rate, lost = rng.choice([0.001, 0.003, 0.01, 0.2]), 0
+        port, pixels = MockPort(identity(), digest, damage), rng.randbytes(WIDTH * HEIGHT)
+        port.waiting = earlier[-1]  # What the last host left unread.
+        try:
+            with Link(plug(port)) as link:
+                words = link.run(np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH))
+        except (InputError, LinkError):
+            outcomes["error"] += 1
+        else:
+            assert words.tolist() == digest(pixels)
+            outcomes["repaired" if link.repeats else "clean"] += 1
+        earlier.append(port.waiting)
+    assert min(outcomes[name] for name in ("error", "repaired", "clean")) > 30
+
+
+@pytest.mark.parametrize("sends_boxes", [False, True])
+def test_a_board_that_talks_nonsense_gives_an_error_or_boxes_in_the_picture(plug, sends_boxes):
+    rng, outcomes, picture = random.Random(1), Counter(), np.zeros((HEIGHT, WIDTH), np.uint8)
+
+    def field(usual):
+        return rng.choice([0, 64, 256, 0xFFFF]) if rng.random() < 0.05 else usual
+
+    def word(*usual):
+        return int.from_bytes(struct.pack("<4H", *map(field, usual)), "little")
+
+    def nonsense(_):
+        count = rng.randrange(4)
+        each = [(9, 9, 6, 6), (20, 0, 0, 0)] if sends_boxes else [(9, 9, 20, 1)]
+        words[:] = [*(word(*usual) for usual in each * count), word(count, 0, 0, 0)]
+        return words
+
+    for _ in range(400):
+        words = []
+        port = MockPort(identity(field(WIDTH), field(HEIGHT), 64 * sends_boxes), nonsense)
+        try:
+            with BoardDetector(SPOTS, plug(port)) as board:
+                hits = board.hits(picture)
+        except (InputError, LinkError):
+            outcomes["error"] += 1
+            continue
+        assert sends_boxes or len(hits) == len(words) - 1
+        for x, y, width, height, _ in board.group(hits):
+            assert 0 <= x < x + width <= WIDTH and 0 <= y < y + height <= HEIGHT
+            outcomes["box"] += 1
+    assert min(outcomes["error"], outcomes["box"]) > 50
