@@ -8,7 +8,7 @@ from haarware.hdl.detector.plan import Plan
 from haarware.hdl.devices import Resources
 from haarware.hdl.memories import block_count
 from haarware.hdl.peripherals.ballot import edges_layout, hit_layout, total_bits
-from haarware.hdl.peripherals.grouper import round_overhead
+from haarware.hdl.peripherals.grouper import longest_grouping, round_overhead
 from haarware.hdl.peripherals.words import MAX_DRAWN_BOXES
 
 if TYPE_CHECKING:
@@ -37,10 +37,8 @@ def with_peripherals(core: "Estimate") -> "Estimate":
 
 
 def longest_silence(plan: Plan) -> int:
-    """The most cycles that the peripherals can add to a frame: every window is a lone hit."""
-    options, windows = plan.options, plan.windows_per_frame
-    held = min(options.hit_capacity, windows)
-    grouping = windows * (held // 2 + 1 + round_overhead(plan))
+    """The most cycles that the peripherals can add to a frame in which every window is a hit."""
+    options, grouping = plan.options, longest_grouping(plan, plan.windows_per_frame)
     per_box = 8 * plan.frame.height + 4 * plan.beats_per_line
     drawing = plan.frame.height * (20 + plan.beats_per_line) + per_box * MAX_DRAWN_BOXES
     return options.boxes * grouping + options.overlay * drawing

@@ -1,5 +1,7 @@
 """Groups a frame's hits into boxes, by the rule in docs/arithmetic.md."""
 
+from math import prod
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -25,6 +27,23 @@ def result_layout(plan: Plan) -> data.StructLayout:
 def round_overhead(plan: Plan) -> int:
     """The most cycles that a seed costs beyond one for each remaining hit."""
     return SETTLING + 4 * (bits_for(max(plan.frame)) + 3) + 8
+
+
+def most_seeds(plan: Plan) -> int:
+    """Each seed's centre lies outside the seeds before it, so only so many fit in a frame."""
+    sides = zip(plan.frame, plan.window, strict=True)
+    return prod(2 * (frame - window) // (window + 1) + 1 for frame, window in sides)
+
+
+def longest_grouping(plan: Plan, hits: int) -> int:
+    """The most cycles that a frame with so many hits can take, if neither port pauses."""
+
+    def batch(hits: int) -> int:
+        seeds = min(hits, most_seeds(plan))
+        return hits + seeds * (hits + round_overhead(plan)) - seeds * (seeds - 1) // 2
+
+    batches, rest = divmod(hits, plan.options.hit_capacity)
+    return batches * batch(plan.options.hit_capacity) + batch(rest) + round_overhead(plan)
 
 
 class Grouper(wiring.Component):
