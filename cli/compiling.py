@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from haarware.cli.output import say
+from haarware.progress import on_first_compile
 
 
 @contextmanager
 def compile_notice() -> Iterator[None]:
     """Explain the wait, if the block has to compile kernels."""
-    from haarware.kernel import on_first_compile
-
     with on_first_compile(lambda: say("Compiling for this machine; later runs skip this.")):
         yield

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from haarware.cli.compiling import compile_notice
 from haarware.cli.options import Json, MaxSize, MinSize, Model, Port, Threads
-from haarware.cli.output import print_json, progress_display, say
+from haarware.cli.output import print_json, print_text, progress_display, say
 from haarware.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def detect(
     min_size: MinSize = None,
     max_size: MaxSize = None,
     max_frames: Annotated[
-        int | None, typer.Option(min=1, help="Stop each video after this many frames.")
+        int | None, typer.Option(min=1, max=2**31, help="Stop each video after this many frames.")
     ] = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Print the hits, as the circuit emits them.")
@@ -50,7 +49,7 @@ def detect(
     """Find objects in pictures, videos or a camera."""
     if bool(images) == (camera is not None):
         raise InputError("give either pictures, videos or folders, or else --camera")
-    if csv and csv.suffix.lower() != ".csv":  # As in `--csv *.jpg`, which would lose a picture.
+    if csv and csv.suffix.lower() != ".csv":
         raise InputError(f"--csv takes the name of a .csv file to write, not {csv}")
 
     from haarware.batch import Batch
@@ -69,7 +68,6 @@ def detect(
             if raw and board.link.identity.sends_boxes:
                 raise InputError(f"the board on {port} sends boxes, so it has no --raw hits")
             say(f"The board takes {board.link.identity.frame}; larger pictures are scaled down")
-        stack.enter_context(compile_notice())
         add_to_csv = stack.enter_context(writing_csv(csv)) if csv else None
         batch = Batch(detector, draw, crops, max_frames, stack.enter_context(progress_display()))
         results = (
@@ -129,11 +127,11 @@ def _print_rows(result: "Result", raw: bool, header: bool) -> None:
     from haarware.grouping import Box
 
     columns = Hit._fields if raw else Box._fields
-    name = result.image.encode(errors="replace").decode()
+    name = result.image
     if result.frame is not None:
         name += f" frame {result.frame}"
     layout = "{:>7}" * len(columns) + "  {}"
     rows = (result.hits.tolist() if raw else result.boxes) or ["-" * len(columns)]
     if header:
-        print(layout.format(*columns, "image"))
-    print("\n".join(layout.format(*row, name) for row in rows), flush=True)
+        print_text(layout.format(*columns, "image"))
+    print_text("\n".join(layout.format(*row, name) for row in rows))

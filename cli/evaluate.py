@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from haarware.cli.compiling import compile_notice
 from haarware.cli.options import Classes, Json, Model, Threads
 from haarware.cli.output import print_json, print_table, progress_display
 
@@ -16,7 +15,7 @@ def evaluate(
     model: Model,
     truth: Annotated[Path, typer.Argument(help="Labels, in any format that train reads.")],
     plot: Annotated[
-        Path | None, typer.Option(help="Draw the curve to this PNG, SVG or PDF file.")
+        Path | None, typer.Option(help="Draw the curve to this PNG, JPEG, SVG or PDF file.")
     ] = None,
     classes: Classes = None,
     threads: Threads = None,
@@ -26,8 +25,8 @@ def evaluate(
     from haarware import evaluation, plotting
 
     if plot:
-        plotting.check_plot_name(plot)
-    with compile_notice(), progress_display() as progress:
+        plotting.check_plot_path(plot)
+    with progress_display() as progress:
         result = evaluation.evaluate(
             model, truth, classes=classes or (), threads=threads, progress=progress
         )

@@ -1,11 +1,16 @@
 """The entry point: lists the commands and turns errors into messages and exit statuses."""
 
+import io
+import os
 import sys
+import warnings
 from collections.abc import Callable
+from typing import NoReturn
 
 import typer
 
 from haarware.cli.build import build
+from haarware.cli.compiling import compile_notice
 from haarware.cli.demo import demo
 from haarware.cli.detect import detect
 from haarware.cli.driver import driver
@@ -15,6 +20,7 @@ from haarware.cli.export import export
 from haarware.cli.generate import generate
 from haarware.cli.identify import identify
 from haarware.cli.info import info
+from haarware.cli.output import say
 from haarware.cli.people import people
 from haarware.cli.train import train
 from haarware.cli.verify import verify
@@ -50,8 +56,29 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    # A picture that cannot be read gets a message of ours; one that can needs none.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A print fails where it stands, not at exit, and never for a letter in a name.
+        sys.stdout.reconfigure(line_buffering=True, errors="replace")
     try:
-        app()
-    except (InputError, CheckFailed, OSError) as error:
-        print(f"haarware: {error}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, CheckFailed) else 2)
+        with compile_notice():
+            app()
+    except CheckFailed as error:
+        _fail(str(error), status=1)
+    except InputError as error:
+        _fail(str(error), status=2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}", status=2)
+    except MemoryError:
+        _fail("there is not enough memory for this input", status=2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say(f"haarware: {message}")
+    try:
+        print(end="", flush=True)
+    except OSError:  # Python would try the unwritten results again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

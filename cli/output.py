@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from haarware.errors import WriteError
 from haarware.progress import Progress
 
 
@@ -12,8 +13,18 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def print_text(text: str) -> None:
+    """Print results, with a failure that is not mistaken for that of a file being written."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # Typer then exits quietly.
+        raise
+    except OSError as error:
+        raise WriteError(f"cannot write the results: {error.strerror}") from None
+
+
 def print_json(result: Mapping[str, object]) -> None:
-    print(json.dumps(result), flush=True)
+    print_text(json.dumps(result))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

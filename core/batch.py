@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from itertools import count, groupby, islice, takewhile
 from pathlib import Path
 from threading import Event
@@ -18,11 +19,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from haarware.detector import Detector
-from haarware.errors import InputError
+from haarware.errors import InputError, WriteError
 from haarware.files import PathLike, replacing
+from haarware.folders import is_folder, search_folder
 from haarware.grouping import Box
 from haarware.parallel import map_in_order, thread_count
-from haarware.pictures import PICTURE_SUFFIXES, as_image, find_pictures
+from haarware.pictures import PICTURE_SUFFIXES, as_image
 from haarware.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
     | {".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
 )
-OUTPUT_NAME = re.compile(r"\.(boxes|crop-\d+)\.(png|mp4)$")
+OUTPUT_NAME = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+)\.(png|mp4)$")
 
 
 class Result(NamedTuple):
@@ -60,18 +62,25 @@ class Batch:
     progress: Progress = silent
 
     def files(self, paths: Iterable[PathLike]) -> Iterator[Result | InputError]:
-        """Yield results in the order of the input, and in a bad file's place its error."""
+        """Yield results in the order of the input, and in a bad file's place its error.
+
+        An output that cannot be written ends the run with a `WriteError`.
+        """
         files: list[str] = []
         for path in paths:
-            if not Path(path).is_dir():
+            if not is_folder(path):
                 files.append(os.fspath(path))
                 continue
-            try:
-                inside = find_pictures([path], suffixes=PICTURE_SUFFIXES | VIDEO_SUFFIXES)
-                files += (str(file) for file in inside if not self._is_output(file))
-            except InputError as error:
-                yield error
-        stems = output_stems(files) if files and (self.draw or self.crops) else files
+            for entry in search_folder(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES):
+                if isinstance(entry, InputError):
+                    yield entry
+                elif not self._earlier_stems(entry):
+                    files.append(str(entry))
+        stems = files
+        if self.draw or self.crops:
+            # An earlier output that is named as an input must outlive this run.
+            taken = [stem for file in files for stem in self._earlier_stems(Path(file))]
+            stems = output_stems(files, taken)
         done = 0
         for is_video, run in groupby(zip(files, stems, strict=True), lambda job: _is_video(job[0])):
             if is_video:
@@ -93,12 +102,13 @@ class Batch:
         frames = takewhile(lambda frame: frame.number == 0 or not stop.is_set(), video)
         yield from self._video(video, frames, video.name, self.detector, threads=1)
 
-    def _is_output(self, file: Path) -> bool:
-        """Whether an earlier run left this file in one of this run's output folders."""
-        return bool(OUTPUT_NAME.search(file.name)) and any(
-            folder and file.resolve().is_relative_to(folder.resolve())
-            for folder in (self.draw, self.crops)
-        )
+    def _earlier_stems(self, file: Path) -> list[str]:
+        """If an earlier run left this file in an output folder, the stem that it was named by."""
+        if not OUTPUT_NAME.search(file.name):
+            return []
+        stem = _real(file.parent) / OUTPUT_NAME.sub("", file.name)
+        folders = (_real(folder) for folder in (self.draw, self.crops) if folder)
+        return [str(stem.relative_to(folder)) for folder in folders if folder in stem.parents]
 
     def _share(self, jobs: int | None) -> tuple[Detector, int]:
         """Give each thread whole pictures if there are enough, so that decoding is shared too."""
@@ -121,6 +131,8 @@ class Batch:
                     self._save_crops(image, boxes, stem)
                     if self.draw:
                         _save_png(_drawn(image, boxes), self.draw / f"{stem}.boxes.png")
+            except WriteError:
+                raise
             except InputError as error:
                 return error
             return Result(path, boxes, hits)
@@ -133,6 +145,8 @@ class Batch:
         video = Video.file(path)
         try:
             yield from self._video(video, video, stem, *self._share(None))
+        except WriteError:
+            raise
         except InputError as error:
             yield error
 
@@ -166,15 +180,16 @@ class Batch:
                 _save_png(crop, self.crops / f"{stem}.crop-{number}.png")
 
 
-def output_stems(files: Sequence[str]) -> list[str]:
+def output_stems(files: Sequence[str], reserved: Iterable[str] = ()) -> list[str]:
     """Name each file's outputs by its path below the folder that holds them all.
 
-    Names that would still clash, even where letter case is ignored, get a number.
+    Names that are `reserved` or would still clash, even where letter case is ignored, get a number.
     """
-    paths = [Path(file).parent.resolve().parts[1:] for file in files]
+    real = cache(_real)
+    paths = [real(Path(file).parent).parts[1:] for file in files]
     shared = len(os.path.commonprefix(paths))  # noqa: RUF071 (These are tuples of whole names.)
     numbers: dict[str, Iterator[int]] = {}
-    taken, stems = set(), []
+    taken, stems = {stem.casefold() for stem in reserved}, []
     for file, folders in zip(files, paths, strict=True):
         plain = stem = str(Path(*folders[shared:], Path(file).stem))
         while stem.casefold() in taken:
@@ -182,6 +197,10 @@ def output_stems(files: Sequence[str]) -> list[str]:
         taken.add(stem.casefold())
         stems.append(stem)
     return stems
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises at a loop of links.
 
 
 def _is_video(path: str) -> bool:

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from haarware.errors import InputError
 from haarware.files import PathLike
-from haarware.geometry import pyramid_levels
+from haarware.geometry import Size, pyramid_levels
 from haarware.grouping import Box, group_hits
 from haarware.model import Cascade
 from haarware.model_file import load_model
-from haarware.pictures import Picture
+from haarware.pictures import MAX_SIDE, Picture
 from haarware.reference import Scanner
 
 
@@ -34,7 +35,12 @@ class Detector:
         self.min_score = self.cascade.min_score if min_score is None else min_score
         self.min_size, self.max_size, self.threads = min_size, max_size, threads
         window = self.cascade.window
-        pyramid_levels(window, window, min_size=min_size, max_size=max_size)  # Checks the sizes.
+        largest = Size(MAX_SIDE, MAX_SIDE)
+        if not pyramid_levels(largest, window, min_size=min_size, max_size=max_size):
+            raise InputError(
+                f"the model finds objects {window.width} pixels wide, and larger ones in steps of "
+                "a quarter; none of those sizes is within the smallest and largest given"
+            )
         self.scanner = Scanner(self.cascade)
 
     def detect(self, picture: Picture) -> list[Box]:

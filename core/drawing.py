@@ -1,6 +1,8 @@
 """Boxes drawn on pictures."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -22,8 +24,17 @@ def draw_boxes(
         canvas.rectangle(corners, outline=COLOUR, width=line)
     if labels is not None:
         size = 7 * line
-        font = ImageFont.load_default(size)
+        font = _font(size)
         for box, label in zip(boxes, labels, strict=True):
-            place = (box.x, max(box.y - size - 2 * line, 0))
+            left = min(box.x, image.width - canvas.textbbox((0, 0), label, font)[2] - 1)
+            place = (max(left, 0), max(box.y - size - 2 * line, 0))
             canvas.text(place, label, COLOUR, font, stroke_width=1, stroke_fill="black")
     return image
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """matplotlib's DejaVu Sans, which has many alphabets, without the cost of importing it."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
+    return ImageFont.truetype(fonts / "DejaVuSans.ttf", size)

@@ -12,6 +12,10 @@ class InputError(ValueError):
     """Bad input. The message is one sentence that names the cause; commands exit with 2."""
 
 
+class WriteError(InputError):
+    """An output cannot be written, as on a full disk. A run over many files stops at the first."""
+
+
 class CheckFailed(Exception):
     """A check ran and did not pass, such as a design that does not fit; commands exit with 1."""
 
@@ -19,6 +23,6 @@ class CheckFailed(Exception):
 def first_problem(error: ValidationError) -> str:
     """Say in one line where a validated document first goes wrong."""
     problem = error.errors()[0]
-    place = ".".join(str(part) for part in problem["loc"])
+    place = ".".join(repr(part).strip("'")[:40] for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message

@@ -17,7 +17,7 @@ from haarware.parallel import map_in_order
 from haarware.pictures import read_picture
 from haarware.progress import Progress, silent
 from haarware.reference import Scanner, shrink
-from haarware.scoring import MIN_OVERLAP, Curve, match_boxes, overlap, score_boxes
+from haarware.scoring import Curve, match_boxes, overlap_finder, score_boxes
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ def evaluate(
     wanted = [[label for label in picture.labels if not label.difficult] for picture in truth]
     kinds = sorted({label.kind.casefold() for labels in wanted for label in labels})
     if not kinds:
-        raise InputError("the labels hold no object to find, so there is no recall to measure")
+        what = " or ".join(classes) or "object"
+        raise InputError(f"the labels hold no {what} to find, so there is no recall to measure")
     if len(kinds) > 1 and not classes:
         raise InputError(
             f"the labels have several classes; choose with --class: {', '.join(kinds)}"
@@ -74,8 +75,12 @@ def evaluate(
 def _scan(scanner: Scanner, labelled: LabelledPicture) -> tuple[list[Box], int, int]:
     """Return a picture's boxes, and the numbers of stumps evaluated and of windows."""
     picture, window = read_picture(labelled.path), scanner.cascade.window
+    size = Size(*picture.shape[::-1])
+    for x, y, width, height, source, *_ in labelled.labels:
+        if not (-width < x < size.width and -height < y < size.height):
+            raise InputError(f"{source or labelled.path}: a box lies outside its {size} picture")
     hits, stumps, windows = [np.empty((0, 4), np.int32)], 0, 0
-    for level in pyramid_levels(Size(*picture.shape[::-1]), window):
+    for level in pyramid_levels(size, window):
         depths, found = scanner.depths_and_hits(picture)
         hits.append(np.column_stack([np.full(len(found), level.number), found]))
         stumps, windows = stumps + int(depths.sum()), windows + depths.size
@@ -90,8 +95,5 @@ def _without_difficult(
     difficult = [label for label in picture.labels if label.difficult]
     if not difficult:
         return boxes
-    return [
-        box
-        for box, right in zip(boxes, match_boxes(boxes, wanted), strict=True)
-        if right or all(overlap(box, label) < MIN_OVERLAP for label in difficult)
-    ]
+    overlaps, rights = overlap_finder(difficult), match_boxes(boxes, wanted)
+    return [box for box, right in zip(boxes, rights, strict=True) if right or not overlaps(box)]

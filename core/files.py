@@ -1,46 +1,69 @@
 """Reading and writing files so that a failure names its cause and loses nothing."""
 
 import os
+import re
 import secrets
+import stat
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from haarware.errors import InputError
+from haarware.errors import InputError, WriteError
 
 PathLike = str | os.PathLike[str]
+
+MARKED_BYTES = 1 << 20
 
 
 def read_bytes(path: PathLike, *, what: str, limit: int) -> bytes:
     """Read a user's file of at most `limit` bytes; `what` names its kind in messages."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(limit + 1)
+            status = os.fstat(file.fileno())
+            # A read takes all the memory that it asks for, but only a regular file has a size.
+            size = status.st_size if stat.S_ISREG(status.st_mode) else limit
+            if size <= limit and len(content := file.read(size + 1)) <= limit:
+                return content
     except OSError as error:
         raise InputError(f"cannot read {what} {path}: {error.strerror}") from None
-    if len(content) > limit:
-        raise InputError(f"{what} {path} is larger than the limit of {limit >> 20} MB")
-    return content
+    raise InputError(f"{what} {path} is larger than the limit of {limit >> 20} MB")
+
+
+def check_replaceable(path: PathLike, *, mark: bytes, what: str) -> None:
+    """Refuse to write over a file, unless it is empty or an earlier output of the same kind.
+
+    Those match the regular expression `mark` near their start; `what` names their kind.
+    """
+    with _writing(Path(path)):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                start = file.read(MARKED_BYTES)
+            if start and not re.search(mark, start):
+                raise WriteError(
+                    f"{path} exists and is not {what}; choose another name, or delete it first"
+                )
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
     target = Path(path)
-    if target.is_dir():
-        raise InputError(f"cannot write {target}: it is a folder")
-    scratch = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    with _writing(target):
+        if target.exists() and not target.is_file():
+            kind = "a folder" if target.is_dir() else "a device or a pipe"
+            raise WriteError(f"cannot write {target}: it is {kind}")
+        with suppress(FileExistsError):  # Writing then fails with the clearer "Not a directory".
+            target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix}")
         try:
             yield scratch
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
+            _sync(scratch)
+            with suppress(OSError):  # A private file stays private.
+                scratch.chmod(scratch.stat().st_mode & (target.stat().st_mode | stat.S_IRWXU))
             scratch.replace(target)
         finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+            with suppress(OSError):
+                scratch.unlink()
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
@@ -49,8 +72,24 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
         for path, content in contents.items():
             scratch = stack.enter_context(replacing(path))
             scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+            _sync(scratch)  # Some disks only now say that they are full.
 
 
 def write_file(path: PathLike, content: str | bytes) -> None:
     """Write one file atomically."""
     write_files({Path(path): content})
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # Not the file's fault: the block printed, and nobody was reading.
+        raise
+    except OSError as error:
+        raise WriteError(f"cannot write {target}: {error.strerror or error}") from None
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -4,13 +4,15 @@ Indices are not checked, and dividing by zero does not raise. numba's cache noti
 a kernel's own file, so keep a kernel and the kernels that it calls in one file.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+
+from haarware.progress import report_compile
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -61,18 +63,12 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], decorate(function))
 
 
-@contextmanager
-def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once if, within the block, a kernel is not in the cache."""
-    waiting = [announce]
+class _CompileListener(event.Listener):
+    def on_start(self, _: object) -> None:
+        report_compile()
 
-    class Listener(event.Listener):
-        def on_start(self, _: object) -> None:
-            if waiting:
-                waiting.pop()()
+    def on_end(self, _: object) -> None:
+        pass
 
-        def on_end(self, _: object) -> None:
-            pass
 
-    with event.install_listener("numba:compile", Listener()):
-        yield
+event.register("numba:compile", _CompileListener())

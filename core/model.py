@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, StrictInt, model_validator
 
 from haarware.geometry import Size
 
@@ -27,6 +27,11 @@ class Rect(NamedTuple):
     weight: Annotated[StrictInt, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 
 
+def check_stump_count(count: int) -> None:
+    if count > MAX_STUMPS:
+        raise ValueError(f"{count} stumps exceed the limit of {MAX_STUMPS}")
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -37,7 +42,7 @@ class Stump(_Record):
     The window is then rejected if the score is less than `floor`.
     """
 
-    rects: Annotated[tuple[Rect, ...], Field(min_length=1, max_length=3)]
+    rects: Annotated[tuple[Rect, ...], Field(min_length=1, max_length=3), FailFast()]
     threshold: Annotated[StrictInt, Field(gt=-(2**31), lt=2**31)]
     votes: tuple[Score, Score]
     floor: Score | None = None
@@ -47,7 +52,7 @@ class Stage(_Record):
     """A run of stumps. The score starts from zero unless the stage carries it."""
 
     carry: bool
-    stumps: Annotated[tuple[Stump, ...], Field(min_length=1)]
+    stumps: Annotated[tuple[Stump, ...], Field(min_length=1), FailFast()]
 
     @model_validator(mode="after")
     def _ends_with_floor(self) -> Self:
@@ -70,7 +75,7 @@ class Cascade(_Record):
     score_shift: Annotated[StrictInt, Field(ge=0, le=30)] = 0
     score_base: Annotated[StrictInt, Field(ge=1, le=MAX_HIT_SCORE)] = 1
     min_score: Annotated[StrictInt, Field(ge=0, lt=2**31)] = 0
-    stages: Annotated[tuple[Stage, ...], Field(min_length=1)]
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1), FailFast()]
 
     @property
     def stumps(self) -> list[Stump]:
@@ -114,8 +119,7 @@ class Cascade(_Record):
             raise ValueError(
                 f"the window is {self.window}; each side must be {MIN_WINDOW} to {MAX_WINDOW}"
             )
-        if len(self.stumps) > MAX_STUMPS:
-            raise ValueError(f"{len(self.stumps)} stumps exceed the limit of {MAX_STUMPS}")
+        check_stump_count(len(self.stumps))
         for number, stump in enumerate(self.stumps):
             for rect in stump.rects:
                 if rect.x + rect.width > width or rect.y + rect.height > height:

@@ -3,16 +3,19 @@
 import codecs
 import hashlib
 import json
+import re
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from haarware.errors import InputError, first_problem
 from haarware.files import PathLike, read_bytes, write_file
-from haarware.model import Cascade
+from haarware.model import MAX_STUMPS, Cascade, check_stump_count
 
 SHIPPED = Path(__file__).parent / "models"
 MAX_MODEL_BYTES = 32 << 20
+# Parsing costs time and memory by the bracket, and no stump needs this many in any format.
+MAX_BRACKETS = 32 * MAX_STUMPS
 FORMAT = Cascade.model_fields["format"].default
 VERSION = Cascade.model_fields["version"].default
 
@@ -26,10 +29,14 @@ def load_model(model: Cascade | PathLike) -> Cascade:
     content = read_bytes(path, what="model", limit=MAX_MODEL_BYTES)
     content = content.removeprefix(codecs.BOM_UTF8).lstrip()
     try:
+        if not content:
+            raise ValueError("the file is empty")
         return _read_xml(content) if content.startswith(b"<") else _read_json(content)
     except ValidationError as error:
         raise InputError(f"{path} is not a valid model: {first_problem(error)}") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"cannot use {path} as a model: it is nested too deeply") from None
+    except ValueError as error:
         raise InputError(f"cannot use {path} as a model: {error}") from None
 
 
@@ -38,10 +45,12 @@ def _read_xml(content: bytes) -> Cascade:
 
     if content[:15].lower().startswith((b"<!doctype html", b"<html")):
         raise ValueError("it is an HTML page; download the raw file instead")
+    _check_size(content, stump=rb"<leafValues>|<left_val>", brackets=b"<")
     return read_opencv(content)
 
 
 def _read_json(content: bytes) -> Cascade:
+    _check_size(content, stump=rb'"votes"\s*:\s*\[', brackets=b"[{")
     try:
         fields = json.loads(content)
     except ValueError as error:
@@ -53,6 +62,13 @@ def _read_json(content: bytes) -> Cascade:
             f"it has format version {version}, and this Haarware reads up to {VERSION}; upgrade it"
         )
     return Cascade.model_validate(fields)
+
+
+def _check_size(content: bytes, *, stump: bytes, brackets: bytes) -> None:
+    """Refuse at once what would take seconds to parse, only to be refused then."""
+    check_stump_count(len(re.findall(stump, content)))
+    if sum(map(content.count, brackets)) > MAX_BRACKETS:
+        raise ValueError(f"it holds more than any model within the limit of {MAX_STUMPS} stumps")
 
 
 def model_text(cascade: Cascade) -> str:

@@ -12,6 +12,8 @@ from haarware.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
+MAX_THREADS = 4096
+
 
 def thread_count(threads: int | None) -> int:
     """`threads`, or by default the number of cores that this process may use."""
@@ -19,8 +21,8 @@ def thread_count(threads: int | None) -> int:
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"the number of threads must be positive, not {threads}")
+    if not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"the number of threads must be 1 to {MAX_THREADS}, not {threads}")
     return threads
 
 

@@ -13,6 +13,7 @@ from PIL.ExifTags import Base
 
 from haarware.errors import InputError
 from haarware.files import PathLike
+from haarware.folders import is_folder, search_folder
 from haarware.geometry import Size
 
 Grey = NDArray[np.uint8]
@@ -20,6 +21,7 @@ Picture = PathLike | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 80_000_000
 MAX_SIDE = 2**16 - 1
+SIZE_LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_SIDE} pixels a side"
 PICTURE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
     | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
@@ -47,7 +49,7 @@ def as_grey(picture: Picture) -> Grey:
     if isinstance(picture, str | os.PathLike):
         return read_picture(picture)
     if isinstance(picture, np.ndarray) and picture.ndim == 2 and picture.dtype == np.uint8:
-        _check_size(picture.shape[1], picture.shape[0])
+        check_size(picture.shape[1], picture.shape[0])
         return np.ascontiguousarray(picture)
     return _image_to_grey(as_image(picture))
 
@@ -59,14 +61,13 @@ def as_image(picture: Picture) -> Image.Image:
             return as_image(image)
     if isinstance(picture, np.ndarray):
         array = _eight_bit_array(picture)
-        if (
-            array.ndim == 3 and array.strides[2] != 1
-        ):  # Such as bgr[:, :, ::-1], slow to copy whole.
+        # Such as bgr[:, :, ::-1], which is slow to copy whole.
+        if array.ndim == 3 and array.strides[2] != 1:
             channels = [Image.fromarray(array[:, :, n]) for n in range(array.shape[2])]
             return _flatten(Image.merge("RGBA"[: len(channels)], channels))
         return _flatten(Image.fromarray(array))
     if isinstance(picture, Image.Image):
-        _check_size(*picture.size)
+        check_size(*picture.size)
         return _flatten(ImageOps.exif_transpose(picture))
     raise InputError(
         f"a picture is a path, a Pillow image or a NumPy array, not {type(picture).__name__}"
@@ -81,42 +82,25 @@ def find_pictures(
     Hidden files and folders are left out. A folder with no pictures is an error.
     """
     found: list[Path] = []
-    for path in map(Path, paths):
-        if not path.is_dir():
-            found.append(path)
-        elif inside := list(_walk(path, suffixes, ancestors=())):
-            found += inside
-        else:
-            raise InputError(f"there are no pictures in the folder {path}")
+    for path in paths:
+        for entry in search_folder(path, suffixes) if is_folder(path) else [Path(path)]:
+            if isinstance(entry, InputError):
+                raise entry
+            found.append(entry)
     return found
-
-
-def _walk(folder: Path, suffixes: frozenset[str], ancestors: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in ancestors:  # A link that leads back up.
-        return
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise InputError(f"cannot read the folder {folder}: {error.strerror}") from None
-    for entry in entries:
-        if entry.name.startswith("."):
-            continue
-        path = folder / entry.name
-        if entry.is_dir():
-            yield from _walk(path, suffixes, (*ancestors, real))
-        elif path.suffix.lower() in suffixes:
-            yield path
 
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as image:
-            _check_size(*image.size)
+        # Given a name, Pillow maps the file into memory, and then scrambles a TIFF that is turned.
+        with Path(path).open("rb") as file, Image.open(file) as image:
+            check_size(*image.size)
             yield image
     except UnidentifiedImageError:
         raise InputError(f"cannot read picture {path}: it is not in a known format") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"cannot read picture {path}: it is over {SIZE_LIMIT}") from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
@@ -124,12 +108,9 @@ def _opened(path: PathLike) -> Iterator[Image.Image]:
         raise InputError(f"cannot read picture {path}: {cause}") from None
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise InputError(
-            f"a picture of {width}x{height} is over the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels or {MAX_SIDE} pixels a side"
-        )
+        raise InputError(f"a picture of {width}x{height} is over {SIZE_LIMIT}")
 
 
 def _image_to_grey(image: Image.Image) -> Grey:
@@ -159,7 +140,7 @@ def _eight_bit_array(array: NDArray[Any]) -> Grey:
             f"an array of shape {array.shape} is not a picture: "
             "give (height, width), or (height, width, channels) with 1, 3 (RGB) or 4 (RGBA)"
         )
-    _check_size(array.shape[1], array.shape[0])
+    check_size(array.shape[1], array.shape[0])
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "u" and array.dtype.itemsize == 2:

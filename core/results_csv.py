@@ -7,20 +7,24 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from haarware.batch import Result
-from haarware.files import replacing
+from haarware.files import check_replaceable, replacing
 from haarware.grouping import Box
+
+HEADER = ("image", *Box._fields, "frame")
 
 
 @contextmanager
 def writing_csv(path: Path) -> Iterator[Callable[[Result], None]]:
     """Yield a function that adds a result's rows. The file appears only if the block succeeds."""
+    header = ",".join(HEADER).encode()
+    check_replaceable(path, mark=b"^" + header, what="a table that `detect` wrote")
     folder = path.parent.resolve()
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(["image", *Box._fields, "frame"])
+        writer.writerow(HEADER)
 
         def add(result: Result) -> None:
             image = _name_from(folder, Path(result.image))

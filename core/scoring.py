@@ -1,7 +1,8 @@
 """Boxes against labels: which are right, and recall at a number of false detections."""
 
 import math
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -62,17 +63,36 @@ def overlap(a: Region, b: Region) -> float:
     return width * height / (a.width * a.height + b.width * b.height - width * height)
 
 
+def overlap_finder(labels: Sequence[Region]) -> Callable[[Region], dict[int, float]]:
+    """Return a function that gives a box's overlaps of at least a half, by label number."""
+    order = sorted(range(len(labels)), key=lambda number: labels[number].x)
+    lefts = [labels[number].x for number in order]
+
+    def overlaps(box: Region) -> dict[int, float]:
+        # Such a label starts within the box's width of it, which spares a crowd most of its pairs.
+        reach = box.width + 1
+        near = order[bisect_left(lefts, box.x - reach) : bisect_right(lefts, box.x + reach)]
+        shares = ((number, overlap(box, labels[number])) for number in sorted(near))
+        return {number: share for number, share in shares if share >= MIN_OVERLAP}
+
+    return overlaps
+
+
 def match_boxes(boxes: Sequence[ScoredRegion], labels: Sequence[Region]) -> list[bool]:
     """Say which of one picture's boxes are right.
 
     In falling order of score, each box takes the unmatched label that it overlaps most, if by at
     least a half.
     """
-    unmatched, right = list(labels), [False] * len(boxes)
+    overlaps, unmatched, right = (
+        overlap_finder(labels),
+        set(range(len(labels))),
+        [False] * len(boxes),
+    )
     for index in sorted(range(len(boxes)), key=lambda index: -boxes[index].score):
-        overlaps = [overlap(boxes[index], label) for label in unmatched]
-        if overlaps and max(overlaps) >= MIN_OVERLAP:
-            del unmatched[overlaps.index(max(overlaps))]
+        shares = overlaps(boxes[index])
+        if free := [number for number in shares if number in unmatched]:
+            unmatched.remove(max(free, key=shares.__getitem__))
             right[index] = True
     return right
 

@@ -11,12 +11,14 @@ import av
 import numpy as np
 from PIL import Image
 
-from haarware.errors import InputError
+from haarware.errors import InputError, WriteError
 from haarware.files import PathLike, replacing
-from haarware.pictures import Grey, as_grey
+from haarware.pictures import MAX_PIXELS, Grey, as_grey, check_size
 
 DEFAULT_RATE = Fraction(25)
 TIME_BASE = Fraction(1, 90_000)
+# Opening a file decodes its first frames, and a size can change at any frame. Rows are padded.
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
 # By platform: FFmpeg's name for its cameras, and what goes before a camera's own name.
 CAMERAS = {
     "linux": ("v4l2", "/dev/video"),
@@ -75,6 +77,7 @@ class Video:
                 self._address,
                 format=self._device_format,
                 container_options={"protocol_whitelist": "file"},
+                options=DECODER_OPTIONS,
                 metadata_errors="replace",
             ) as container:
                 yield from self._frames(container)
@@ -86,6 +89,10 @@ class Video:
         if not container.streams.video:
             raise ValueError("it has no pictures")
         stream = container.streams.video[0]
+        if stream.codec_context is None:
+            raise ValueError("its codec is unknown")
+        check_size(stream.width, stream.height)
+        stream.codec_context.options = dict(DECODER_OPTIONS)
         self.rate, self.length = stream.guessed_rate or DEFAULT_RATE, stream.frames or None
         start = None
         for number, decoded in enumerate(container.decode(stream)):
@@ -132,4 +139,4 @@ def writing_video(path: PathLike, source: Video) -> Iterator[VideoWriter]:
             yield writer
             writer.flush()
     except av.FFmpegError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise WriteError(f"cannot write {path}: {error.strerror}") from None

@@ -1,11 +1,13 @@
 """COCO: one JSON file of images, annotations and categories."""
 
+import os
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FailFast, ValidationError
 
 from haarware.errors import InputError, first_problem
-from haarware.labels.fields import box_label, first_file, read_label_text, relative_path
+from haarware.labels.fields import box_label, locate_picture, read_label_text, relative_path
 from haarware.labels.types import Label, LabelledPicture
 
 Id = int | str
@@ -29,9 +31,9 @@ class _Category(BaseModel):
 
 
 class _Coco(BaseModel):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category] = []
+    images: Annotated[list[_Image], FailFast()]
+    annotations: Annotated[list[_Annotation], FailFast()]
+    categories: Annotated[list[_Category], FailFast()] = []
 
 
 def read_coco(path: Path) -> list[LabelledPicture]:
@@ -39,7 +41,7 @@ def read_coco(path: Path) -> list[LabelledPicture]:
         coco = _Coco.model_validate_json(read_label_text(path))
     except ValidationError as error:
         raise InputError(f"{path} is not a COCO file: {first_problem(error)}") from None
-    kinds = {str(category.id): category.name.strip() for category in coco.categories}
+    kinds = {str(category.id): category.name for category in coco.categories}
     labels: dict[str, list[Label]] = {str(image.id): [] for image in coco.images}
     if len(labels) < len(coco.images):
         raise InputError(f"{path} gives two images the same id")
@@ -51,12 +53,10 @@ def read_coco(path: Path) -> list[LabelledPicture]:
         labels[str(annotation.image_id)].append(label._replace(difficult=bool(annotation.iscrowd)))
     split = path.stem.rpartition("_")[2]  # instances_train2017.json describes train2017/.
     folders = (".", "images", "data", split, f"../{split}", f"../images/{split}", "../images", "..")
-    return [
-        LabelledPicture(
-            first_file(
-                [path.parent / folder / relative_path(image.file_name) for folder in folders]
-            ),
-            tuple(labels[str(image.id)]),
-        )
-        for image in coco.images
-    ]
+    pictures = []
+    for image in coco.images:
+        name = relative_path(image.file_name)
+        places = [os.path.join(folder, name) for folder in folders]  # noqa: PTH118 (Far quicker.)
+        found = locate_picture(path.parent, places)
+        pictures.append(LabelledPicture(found, tuple(labels[str(image.id)])))
+    return pictures

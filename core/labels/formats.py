@@ -6,8 +6,9 @@ from pathlib import Path
 
 from haarware.errors import InputError
 from haarware.files import PathLike
+from haarware.folders import is_folder
 from haarware.labels.csv_labels import read_csv_labels
-from haarware.labels.fields import read_label_bytes, read_label_text
+from haarware.labels.fields import class_name, read_label_bytes, read_label_text
 from haarware.labels.info_list import read_info_list
 from haarware.labels.types import LabelledPicture
 from haarware.pictures import PICTURE_SUFFIXES, find_pictures
@@ -22,7 +23,7 @@ def read_labels(path: PathLike, *, classes: Collection[str] = ()) -> list[Labell
     labels that have no class always stay.
     """
     path = Path(path)
-    if not path.is_dir():
+    if not is_folder(path):
         pictures = _read_file(path)
     elif read := _folder_reader(path):
         pictures = read()
@@ -32,7 +33,7 @@ def read_labels(path: PathLike, *, classes: Collection[str] = ()) -> list[Labell
         raise InputError(f"{path} lists no pictures")
     if not classes:
         return pictures
-    wanted = {"", *(name.casefold() for name in classes)}
+    wanted = {"", *(class_name(name).casefold() for name in classes)}
     return [
         picture._replace(labels=tuple(x for x in picture.labels if x.kind.casefold() in wanted))
         for picture in pictures
@@ -41,7 +42,7 @@ def read_labels(path: PathLike, *, classes: Collection[str] = ()) -> list[Labell
 
 def holds_labels(path: Path) -> bool:
     """Whether this is for `read_labels`, rather than a picture or a folder of plain pictures."""
-    if path.is_dir():
+    if is_folder(path):
         return _folder_reader(path) is not None
     return path.suffix.lower() not in PICTURE_SUFFIXES
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.labels.fields import box_label, label_lines, relative_path
+from haarware.labels.fields import box_label, label_lines, locate_picture, relative_path
 from haarware.labels.types import Label, LabelledPicture
 
 # The name may hold spaces, so it runs to the last file extension.
@@ -25,4 +25,7 @@ def read_info_list(path: Path) -> list[LabelledPicture]:
         pictures.setdefault(relative_path(match[1]), []).extend(
             box_label(numbers[start : start + 4], source) for start in range(0, len(numbers), 4)
         )
-    return [LabelledPicture(path.parent / name, tuple(found)) for name, found in pictures.items()]
+    return [
+        LabelledPicture(locate_picture(path.parent, [name]), tuple(labels))
+        for name, labels in pictures.items()
+    ]

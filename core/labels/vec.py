@@ -12,7 +12,7 @@ from haarware.model import MIN_WINDOW
 from haarware.pictures import Grey
 
 _HEADER = struct.Struct("<ii4x")
-_MAX_AREA = 1 << 16
+MAX_AREA = 1 << 20
 
 
 def read_vec(path: Path, size: Size | None = None) -> Grey:
@@ -23,15 +23,20 @@ def read_vec(path: Path, size: Size | None = None) -> Grey:
     """
     content = read_label_bytes(path)
     count, area = _HEADER.unpack_from(content.ljust(_HEADER.size, b"\0"))
-    shapes = range(MIN_WINDOW, min(area, _MAX_AREA) // MIN_WINDOW + 1)
+    shapes = range(MIN_WINDOW, min(area, MAX_AREA) // MIN_WINDOW + 1)
     widths = [width for width in shapes if area % width == 0]
     if count < 1 or not widths or len(content) != _HEADER.size + count * (1 + 2 * area):
         raise InputError(f"{path} is not a .vec file, or is cut short")
+    if area > MAX_AREA:
+        raise InputError(f"{path} has crops of {area} pixels, over the limit of {MAX_AREA}")
     record = np.dtype([("gap", "u1"), ("pixels", "<i2", (area,))])
-    crops: Grey = np.frombuffer(content, record, offset=_HEADER.size)["pixels"].astype(np.uint8)
+    pixels = np.frombuffer(content, record, offset=_HEADER.size)["pixels"]
+    if pixels.min() < 0 or pixels.max() > 255:
+        raise InputError(f"{path} is damaged: it has pixels outside 0 to 255")
+    crops: Grey = pixels.astype(np.uint8)
     if size and size.width * size.height == area:
         width = size.width
     else:
-        some = crops[:200].astype(np.int16)
+        some = crops[: MAX_AREA // area].astype(np.int16)
         width = min(widths, key=lambda width: np.abs(some[:, width:] - some[:, :-width]).mean())
     return crops.reshape(count, -1, width)

@@ -2,24 +2,31 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from haarware.errors import InputError, first_problem
-from haarware.labels.fields import box_label, coordinate, label_lines, read_label_text
+from haarware.folders import is_file, is_folder
+from haarware.labels.fields import (
+    MAX_PART_BYTES,
+    box_label,
+    coordinate,
+    label_lines,
+    read_label_text,
+)
 from haarware.labels.types import Label, LabelledPicture
 from haarware.pictures import find_pictures, read_picture_size
 
+MAX_YAML_BYTES = 1 << 20
 NAME_FILES = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "labels/classes.txt")
 
 
 class _DataSet(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     names: dict[int, str] | list[str] = []
     path: str = "."
-    train: str | list[str] = "."
+    train: Annotated[str | list[str], Field(min_length=1)] = "."
 
     @property
     def kinds(self) -> dict[int, str]:
@@ -33,19 +40,19 @@ def label_file(picture: Path) -> Path | None:
     if "images" in parts:
         parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
         candidates.append(Path(*parts))
-    return next((path for path in candidates if path.is_file()), None)
+    return next(filter(is_file, candidates), None)
 
 
 def read_yolo_folder(folder: Path) -> list[LabelledPicture]:
     """Read every picture under the folder. Class names are looked for there and two levels up."""
     homes = (folder, *folder.resolve().parents[:2])
-    names = next((home / n for home in homes for n in NAME_FILES if (home / n).is_file()), None)
+    names = next((home / n for home in homes for n in NAME_FILES if is_file(home / n)), None)
     if names is None:
         kinds = {}
     elif names.suffix == ".yaml":
         kinds = _read_data_set(names).kinds
     else:
-        kinds = dict(enumerate(line for _, line in label_lines(names)))
+        kinds = dict(enumerate(line for _, line in label_lines(names, MAX_PART_BYTES)))
     return _read_pictures(find_pictures([folder]), kinds)
 
 
@@ -56,7 +63,7 @@ def read_yolo_data_set(path: Path) -> list[LabelledPicture]:
     for name in [data.train] if isinstance(data.train, str) else data.train:
         # Exports often carry another machine's `path`, or a `../` too many.
         guesses = (Path(data.path, name), Path(name), Path(name.removeprefix("../")))
-        found = [path.parent / guess for guess in guesses if (path.parent / guess).is_dir()]
+        found = list(filter(is_folder, (path.parent / guess for guess in guesses)))
         if not found:
             raise InputError(f"{path} trains on {name}, which is not a folder")
         folders.append(found[0])
@@ -65,7 +72,12 @@ def read_yolo_data_set(path: Path) -> list[LabelledPicture]:
 
 def _read_data_set(path: Path) -> _DataSet:
     try:
-        return _DataSet.model_validate(yaml.safe_load(read_label_text(path)))
+        # This loader builds no objects, and leaves names such as `no` and `010` as they are.
+        fields = yaml.load(read_label_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
+        return _DataSet.model_validate(fields)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path} line {line} is not YAML: {error.problem}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML") from None
     except ValidationError as error:
@@ -84,7 +96,7 @@ def _read_boxes(picture: Path, kinds: dict[int, str]) -> tuple[Label, ...]:
     except InputError:  # Whoever reads the pixels will report it.
         columns = rows = 1
     labels = []
-    for source, line in label_lines(path):
+    for source, line in label_lines(path, MAX_PART_BYTES):
         kind, *values = (coordinate(cell, f"{source}: a value") for cell in line.split())
         if len(values) in (4, 5):  # A fifth is a confidence.
             x, y, width, height = values[:4]
@@ -94,8 +106,10 @@ def _read_boxes(picture: Path, kinds: dict[int, str]) -> tuple[Label, ...]:
             width, height = max(values[::2]) - left, max(values[1::2]) - top
         else:
             raise InputError(f"{source} is not `class x y width height`")
+        if kind < 0 or not kind.is_integer():
+            raise InputError(f"{source} must start with the number of a class, not {kind:g}")
         if max(values) > 2:
             raise InputError(f"{source} must give fractions of the picture, not pixels")
         box = (left * columns, top * rows, width * columns, height * rows)
-        labels.append(box_label(box, source, kinds.get(int(kind), f"{kind:g}")))
+        labels.append(box_label(box, source, kinds.get(int(kind), f"{kind:.0f}")))
     return tuple(labels)

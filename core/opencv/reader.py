@@ -50,7 +50,7 @@ def read_opencv(content: bytes) -> Cascade:
 
 
 def _new_stages(cascade: Element) -> Iterator[_RealStage]:
-    kind = cascade.findtext("featureType", "").strip(' \t\r\n"').upper()
+    kind = " ".join(cascade.findtext("featureType", "").replace('"', " ").upper().split())[:40]
     if kind != "HAAR":
         raise ValueError(
             f"it has {kind or 'unnamed'} features, and only Haar features are supported"

@@ -4,18 +4,24 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
-from haarware.files import PathLike, write_file
+from haarware.files import PathLike, check_replaceable, write_file
 from haarware.model import Cascade
 from haarware.model_file import load_model
 
 # OpenCV starts each stage from zero, so to test a floor it must repeat all the stumps that led up
 # to it. Keeping only floors this far apart bounds the file at five times the model's stumps.
 GROWTH = 4 / 3
+# Whole votes, as OpenCV never spells them.
+EXPORTED = rb"<leafValues>-?\d+\.0 -?\d+\.0</leafValues>"
 
 
 def export_opencv(model: Cascade | PathLike, path: PathLike) -> list[int]:
-    """Write the XML file, and return the number of stumps in each of its stages."""
+    """Write the XML file, and return the number of stumps in each of its stages.
+
+    An earlier export is replaced, but no other file.
+    """
     cascade = load_model(model)
+    check_replaceable(path, mark=EXPORTED, what="a cascade that Haarware exported")
     write_file(path, opencv_text(cascade))
     return [len(stage) for stage in _stages(cascade)]
 

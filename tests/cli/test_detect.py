@@ -92,10 +92,11 @@ def test_bad_files_are_reported_and_the_rest_finish(haarware, folder):
 
 
 def test_a_run_that_reads_nothing_keeps_the_earlier_csv(haarware, folder):
-    (folder / "found.csv").write_text("earlier")
+    haarware("detect", "face", "face.jpg", "--csv", "found.csv")
+    earlier = (folder / "found.csv").read_text()
     assert haarware("detect", "face", "gone.jpg", "--csv", "found.csv").status == 2
     assert haarware("detect", "face", "--csv", "face.jpg", "blank.png").status == 2
-    assert (folder / "found.csv").read_text() == "earlier"
+    assert (folder / "found.csv").read_text() == earlier
     assert (folder / "face.jpg").read_bytes() == PORTRAIT.read_bytes()
 
 
@@ -119,6 +120,39 @@ def test_drawing_into_the_input_folder_changes_no_input_and_can_be_repeated(haar
         outcome = haarware("detect", "face", ".", "--draw", ".", "--crops", "cut", "--json")
         assert [record["image"] for record in records(outcome)] == ["blank.png", "face.jpg"]
     assert (folder / "blank.png").read_bytes() == blank
+
+
+def test_an_earlier_output_that_is_named_as_an_input_is_not_replaced(haarware, folder):
+    for name in ("face.boxes.png", "face-2.crop-1.png"):
+        shutil.copy("blank.png", name)
+    inputs = ["face.jpg", "face.boxes.png", "face-2.crop-1.png"]
+    assert haarware("detect", "face", *inputs, "--draw", ".", "--crops", ".").status == 0
+    assert [Image.open(name).size for name in inputs[1:]] == [(64, 48)] * 2
+    assert Image.open("face-3.boxes.png").size == (512, 600)
+
+
+def test_an_unreadable_folder_is_named_and_the_rest_finish(haarware, folder, monkeypatch):
+    (folder / "closed").mkdir()
+    (folder / "loop.png").symlink_to("loop.png")
+
+    def scandir(path, real=os.scandir):  # Permissions would not stop root.
+        if os.fspath(path) == "closed":
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    outcome = haarware("detect", "face", ".", "--json", "--draw", "out")
+    assert outcome.status == 2
+    assert [record["image"] for record in records(outcome)] == ["blank.png", "face.jpg"]
+    assert "folder closed: Permission denied" in outcome.err
+    assert "picture loop.png" in outcome.err
+
+
+@pytest.mark.parametrize("sizes", [("--max-size", 9), ("--min-size", 26, "--max-size", 29)])
+def test_sizes_that_could_find_nothing_are_refused(haarware, sizes):
+    outcome = haarware("detect", "face", "face.jpg", *sizes)
+    assert outcome.status == 2
+    assert "none of those sizes" in outcome.err
 
 
 def test_the_csv_is_a_label_file_and_holds_no_formula(haarware, folder):

@@ -21,6 +21,14 @@ def test_a_difficult_object_counts_neither_way():
     assert curve.scores.tolist() == plain.scores.tolist()[1:]
 
 
+def test_a_box_may_stick_out_of_its_picture_but_not_lie_outside(tmp_path):
+    (tmp_path / "l.csv").write_text(f"image,x,y,width,height\n{PORTRAIT},511,-8,9,9\n")
+    assert evaluate("face", tmp_path / "l.csv").curve.labels == 1
+    (tmp_path / "l.csv").write_text(f"image,x,y,width,height\n{PORTRAIT},512,0,9,9\n")
+    with pytest.raises(InputError, match=r"l\.csv line 2: a box lies outside its 512x600"):
+        evaluate("face", tmp_path / "l.csv")
+
+
 def test_several_classes_need_a_choice(tmp_path):
     objects = "".join(
         f"<object><name>{name}</name><bndbox><xmin>{x + 1}</xmin><ymin>{y + 1}</ymin>"

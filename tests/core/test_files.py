@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from haarware.errors import InputError
@@ -25,3 +27,18 @@ def test_reading_stops_at_the_limit(tmp_path):
     assert len(read_bytes(tmp_path / "a", what="model", limit=2**20 + 1)) == 2**20 + 1
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_bytes(tmp_path / "a", what="model", limit=2**20)
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "a").touch(mode=0o600)
+    write_file(tmp_path / "a", "new")
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_not_replaced_and_a_file_is_no_folder(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="a device or a pipe"):
+        write_file(tmp_path / "pipe", "new")
+    (tmp_path / "a").touch()
+    with pytest.raises(InputError, match="Not a directory"):
+        write_file(tmp_path / "a" / "b", "new")

@@ -2,6 +2,7 @@
 
 import json
 import struct
+import unicodedata
 
 import numpy as np
 import pytest
@@ -11,47 +12,9 @@ from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.labels import holds_labels, read_labels
 from haarware.labels.vec import read_vec
+from support.label_files import CAT, COCO, DOG, FORMATS, write_data_set
 
-CAT, DOG = (20, 10, 40, 30), (100, 50, 60, 20)
-VOC_OBJECT = """<object><name>{}</name><difficult>{}</difficult><bndbox>
-<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"""
-VOC_OBJECTS = VOC_OBJECT.format("cat", 0, 21, 11, 60, 40) + VOC_OBJECT.format(
-    "dog", 1, 101, 51, 160, 70
-)
-COCO = {
-    "images": [{"id": 7, "file_name": "a 1.png"}, {"id": 8, "file_name": "b.png"}],
-    "annotations": [
-        {"image_id": 7, "category_id": 1, "bbox": CAT},
-        {"image_id": 7, "category_id": 2, "bbox": DOG, "iscrowd": 1},
-    ],
-    "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}],
-}
-YOLO = "0 0.2 0.25 0.2 0.3\n1 0.5 0.5 0.8 0.5 0.8 0.7\n"
-FORMATS = {
-    "csv": {
-        "l.txt": "image,x,y,width,height,class\nimages/a 1.png,20,10,40,30,cat\n"
-        "images/a 1.png,100,50,60,20,dog\nimages/b.png,,,,,\n"
-    },
-    "info": {"l.dat": "images\\a 1.png  2  20 10 40 30\t100 50 60 20\n\n# none\nimages/b.png\n"},
-    "coco": {"annotations/l.json": json.dumps(COCO)},
-    "voc": {
-        "Annotations/a 1.xml": f"<annotation><filename>z.png</filename>{VOC_OBJECTS}</annotation>",
-        "Annotations/b.xml": "<annotation><filename>b.png</filename></annotation>",
-    },
-    "yolo": {"data.yaml": "train: ../images\nnames: [cat, dog]\n", "labels/a 1.txt": YOLO},
-    "darknet": {"classes.txt": "cat\ndog\n", "images/a 1.txt": YOLO},
-}
-
-
-def write(folder, files, windows=False):
-    (folder / "images").mkdir()
-    for name in ("a 1.png", "b.png"):
-        Image.new("L", (200, 100)).save(folder / "images" / name)
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        saved = "\ufeff" + text.replace("\n", "\r\n") + "\r\n" if windows else text
-        (folder / name).write_bytes(saved.encode())
-    return folder / next(iter(files))
+HEADER = "image,x,y,width,height,class\n"
 
 
 @pytest.mark.parametrize("windows", [False, True])
@@ -61,7 +24,7 @@ def write(folder, files, windows=False):
     + [(name, True) for name in ("coco", "voc", "yolo", "darknet")],
 )
 def test_every_format_gives_the_same_boxes(tmp_path, name, as_folder, windows):
-    file = write(tmp_path, FORMATS[name], windows)
+    file = write_data_set(tmp_path, FORMATS[name], windows)
     path = tmp_path if as_folder else file
     assert holds_labels(path)
     first, second = read_labels(path)
@@ -74,8 +37,47 @@ def test_every_format_gives_the_same_boxes(tmp_path, name, as_folder, windows):
     assert kept == (first.labels if name == "info" else first.labels[:1])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image;x;y;width;height\na.png;12,5;1200;40;30,25",
+        "image;x;y;width;height\na.png;12.500;1200;40;30.25",
+        "image,x,y,width,height\ra.png,12.500,1200,40,30.250\r",
+        'My "labels"\n\n"Height"\t" IMAGE "\tnote\tX\tY\tWidth\n\t\t\n'
+        '30.25\ta.png\t"a\nb"\t12.5\t1200\t40',
+        'sep=,\nimage, x, y, width, height,\n"a.png" , 12.5, 1.2e3, 40.0, 30.25,',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    (picture,) = read_labels(write_data_set(tmp_path, {"l.csv": text}))
+    assert picture.path == tmp_path / "a.png"
+    assert [label[:4] for label in picture.labels] == [(12.5, 1200, 40, 30.25)]
+
+
+@pytest.mark.parametrize(("on_disk", "written"), [("NFC", "NFD"), ("NFD", "NFC")])
+@pytest.mark.parametrize("name", ["csv", "info", "coco"])
+def test_accents_match_as_macos_and_others_spell_them(tmp_path, name, on_disk, written):
+    picture, kind = (unicodedata.normalize(written, word) for word in ("é 1", "café\u00a0noir"))
+    ((file, text),) = FORMATS[name].items()
+    text = text.replace("a 1", picture).replace('"cat"', f'"{kind}"').replace(",cat", f",{kind}")
+    path = write_data_set(tmp_path, {file: text})
+    stored = tmp_path / "images" / unicodedata.normalize(on_disk, "é 1.png")
+    (tmp_path / "images" / "a 1.png").rename(stored)
+    first, _ = read_labels(path, classes=[unicodedata.normalize(on_disk, "Café noir")])
+    assert first.path.samefile(stored)
+    assert first.labels[0][:4] == CAT
+
+
+def test_yolo_names_stay_text(tmp_path):
+    files = {**FORMATS["yolo"], "data.yaml": "made: 2024-13-45\nnames: {0: no, 1: 010}"}
+    first, _ = read_labels(write_data_set(tmp_path, files))
+    assert [label.kind for label in first.labels] == ["no", "010"]
+
+
 def test_plain_pictures_hold_no_labels(tmp_path):
-    write(tmp_path, {"notes.txt": "crops", "m.json": "{}", "cascade.xml": "<opencv_storage/>"})
+    write_data_set(
+        tmp_path, {"notes.txt": "crops", "m.json": "{}", "cascade.xml": "<opencv_storage/>"}
+    )
     assert not holds_labels(tmp_path)
     assert not holds_labels(tmp_path / "images" / "b.png")
 
@@ -88,19 +90,28 @@ def test_plain_pictures_hold_no_labels(tmp_path):
         ("l.txt", "a.png 1 0 0 nine 9", "line 1: width must be a number"),
         ("l.txt", "0 0.5 0.5 0.1 0.1", "line 1 is not"),
         ("l.txt", "\n", "lists no pictures"),
+        ("l.csv", HEADER + "a.png,0,0,9,9\nTotal,0,0,9,9", "line 3 has 'Total' in place"),
+        ("l.csv", f"```csv\n{HEADER}a.png,0,0,9,9\n```", "line 4 has '```' in place"),
+        ("l.csv", HEADER + 'a.png,0,0,9,9,"cat\nb.png,0,0,9,9,cat', "line 2 opens a quote"),
+        ("l.csv", HEADER + "a.png,0.5,0.5,0.1,0.2", "pixels, not fractions"),
+        ("l.csv", HEADER + "a.png,0,0,0,9", "line 2: a box of 0x9"),
+        ("l.csv", HEADER + 'a.png,"1,200",0,9,9', "line 2: x is 1,200, whose comma"),
+        ("l.csv", "image;x;y;width;height\na.png;1.200;0,5;9;9", "line 2 has 1.200, whose point"),
         ("l.json", "<html>", "not a COCO file"),
         ("l.json", json.dumps({**COCO, "images": []}), "annotation 1 names image 7"),
         ("l.xml", "<html></html>", "not a Pascal VOC file"),
         ("l.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation/>', "is not XML"),
         ("l.xml", "<annotation><object/></annotation>", "object 1: xmin"),
-        ("l.yaml", "names: [", "not YAML"),
+        ("l.yaml", "names:\n\t- cat", "line 2 is not YAML"),
+        ("l.yaml", "train:", "train"),
+        ("labels/b.txt", "0.5 0.5 0.1 0.1 0", "line 1 must start with the number of a class"),
         ("l.yaml", "train: nowhere", "nowhere, which is not a folder"),
         ("labels/b.txt", "0 50 50 20 20", "line 1 must give fractions"),
         ("labels/b.txt", "0 0.5 0.5", "line 1 is not"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, cause):
-    file = write(tmp_path, {name: text})
+    file = write_data_set(tmp_path, {name: text})
     with pytest.raises(InputError, match=cause) as error:
         read_labels(tmp_path if "/" in name else file)
     assert file.name in str(error.value)

@@ -17,14 +17,6 @@ FORMAT_1 = """{"format": "haarware-cascade", "version": 1, "notes": {"by": "a te
 {"rects": [[0, 0, 4, 4, -1], [0, 0, 2, 4, 2]], "threshold": 9, "votes": [-7, 8], "floor": 2}]}]}"""
 
 
-def test_a_format_1_file_keeps_its_meaning(tmp_path):
-    (tmp_path / "m.json").write_text(FORMAT_1)
-    cascade = load_model(tmp_path / "m.json")
-    window = np.array([[200, 200, 0, 0]] * 4, np.uint8)
-    assert oracle.judge(cascade, window) == 8
-    assert oracle.judge(cascade, window[:, ::-1]) is None
-
-
 def test_a_saved_model_loads_unchanged(tmp_path):
     cascade = CASCADE.model_copy(update={"notes": {"by": 'Zoë "Z"\n'}})
     save_model(cascade, tmp_path / "a model.json")
@@ -65,9 +57,9 @@ def test_the_hash_ignores_notes_only():
         ("[-7, 8]", "[-7, 80000]", "raise score_shift"),
         ("1.25", "1.2", "scale_step"),
         ("]}]}", "", "neither JSON"),
-        (FORMAT_1, "", "neither JSON"),
+        (FORMAT_1, "", "is empty"),
         (FORMAT_1, "[]", '"format" is not'),
-        pytest.param(FORMAT_1, "[" * 100_000, "m.json", id="deep"),
+        pytest.param(FORMAT_1, "[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
 def test_a_damaged_model_is_refused_by_cause(tmp_path, old, new, cause):

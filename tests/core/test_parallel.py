@@ -43,5 +43,5 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
 
 def test_no_threads_is_bad_input():
-    with pytest.raises(InputError, match="positive"):
+    with pytest.raises(InputError, match="must be 1 to"):
         thread_count(0)

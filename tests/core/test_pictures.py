@@ -42,6 +42,12 @@ def test_modes_read_alike(tmp_path, mode, suffix):
     assert np.array_equal(read_picture(tmp_path / f"a.{suffix}"), GREY)
 
 
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA", "CMYK", "I;16"])
+def test_a_turned_tiff_of_any_mode_is_not_scrambled(tmp_path, mode):
+    Image.fromarray(STORED[6]).convert(mode).save(tmp_path / "a.tif", tiffinfo={0x0112: 6})
+    assert np.array_equal(read_picture(tmp_path / "a.tif"), GREY)
+
+
 def test_a_cmyk_jpeg_is_not_inverted(tmp_path):
     Image.fromarray(GREY).convert("CMYK").save(tmp_path / "a.jpg", quality=100)
     assert np.abs(read_picture(tmp_path / "a.jpg").astype(int) - GREY).max() <= 2

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from haarware.grouping import Box
@@ -26,6 +27,21 @@ def test_a_label_goes_to_the_higher_score_and_a_box_to_the_nearer_label():
     assert match_boxes([Box(0, 0, 10, 10, 1), Box(1, 0, 10, 10, 2)], [LABEL]) == [False, True]
     boxes = [Box(3, 0, 10, 10, 2), Box(-2, 0, 10, 10, 1)]
     assert match_boxes(boxes, [LABEL, Label(3, 0, 10, 10)]) == [True, True]
+
+
+def test_a_crowd_is_matched_as_if_every_pair_were_tried():
+    rng = np.random.default_rng(0)
+    regions = np.hstack([rng.integers(0, 12, (600, 2)) * 4, rng.integers(1, 6, (600, 2)) * 4])
+    boxes = [Box(*region, 300 - n) for n, region in enumerate(regions[:300].tolist())]
+    labels = [Label(*region) for region in regions[300:].tolist()]
+    unmatched, expected = list(labels), []
+    for box in boxes:
+        best = max(unmatched, key=lambda label: overlap(box, label))
+        expected.append(overlap(box, best) >= 0.5)
+        if expected[-1]:
+            unmatched.remove(best)
+    assert 100 < sum(expected) < 250
+    assert match_boxes(boxes, labels) == expected
 
 
 def test_recall_counts_labels_found_before_the_next_false_detection():

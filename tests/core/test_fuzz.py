@@ -1,0 +1,125 @@
+"""Damaged input gives one line that names the file, or a sound result."""
+
+import io
+import json
+import math
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from haarware import Detector, InputError, load_model, read_picture
+from haarware.geometry import Size
+from haarware.labels import read_labels
+from haarware.labels.vec import read_vec
+from haarware.model_file import model_text
+from haarware.opencv.writer import opencv_text
+from haarware.pictures import read_picture_size
+from support import oracle
+from support.cascades import random_picture
+from support.label_files import FORMATS, write_data_set
+from support.mutation import mutants
+
+ROUNDS = 400
+MODEL = load_model(Path(__file__).parent / "fixtures" / "format-1.json")
+OLD_XML = """<opencv_storage><m type_id="opencv-haar-classifier"><size>8 6</size><stages><_><trees>
+<_><_><feature><rects><_>0 0 8 6 -1.</_><_>0 0 4 6 2.</_></rects><tilted>0</tilted></feature>
+<threshold>-0.25</threshold><left_val>-1.</left_val><right_val>0.5</right_val></_></_></trees>
+<stage_threshold>0.5</stage_threshold><next>-1</next></_></stages></m></opencv_storage>"""
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+def survivors(file, read):
+    """Yield what `read` makes of each damaged copy of the file that it accepts."""
+    accepted = 0
+    for content in mutants(file.read_bytes(), ROUNDS):
+        file.unlink()  # Overwriting would wait for the disk.
+        file.write_bytes(content)
+        try:
+            result = read()
+        except InputError as error:
+            assert str(file.parent.parent) in str(error)
+            assert "\n" not in str(error), content
+        else:
+            accepted += 1
+            yield result
+    assert accepted > ROUNDS // 100
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, name) for kind, files in FORMATS.items() for name in files]
+)
+def test_labels(tmp_path, kind, name):
+    first = write_data_set(tmp_path, FORMATS[kind])
+    path = tmp_path if kind in ("voc", "darknet") else first
+    for pictures in survivors(tmp_path / name, lambda: read_labels(path)):
+        for label in (label for picture in pictures for label in picture.labels):
+            assert all(map(math.isfinite, label[:4]))
+            assert min(label.width, label.height) > 0
+
+
+def test_vec(tmp_path):
+    file = tmp_path / "a.vec"
+    file.write_bytes(struct.pack("<iihh", 2, 24, 0, 0) + (b"\0" + b"7\0A\0" * 12) * 2)
+    for crops in survivors(file, lambda: read_vec(file)):
+        assert crops.shape in ((2, 4, 6), (2, 6, 4))
+        assert crops[0].tobytes() == file.read_bytes()[13:61:2]
+
+
+@pytest.mark.parametrize(
+    "text", [model_text(MODEL), opencv_text(MODEL), OLD_XML], ids=["json", "new xml", "old xml"]
+)
+def test_a_model_that_loads_scans_as_the_oracle_does(tmp_path, text):
+    file, rng = tmp_path / "model", np.random.default_rng(0)
+    file.write_text(text, encoding="utf-8")
+    for cascade in survivors(file, lambda: load_model(file)):
+        file.unlink()
+        file.write_text(model_text(cascade))
+        assert load_model(file) == cascade
+        opencv_text(cascade).encode()
+        picture = random_picture(rng, *(side + rng.integers(4) for side in cascade.window))
+        detector = Detector(cascade)
+        hits = detector.hits(picture)
+        assert list(map(tuple, hits.tolist())) == oracle.hits(cascade, picture)
+        detector.group(hits)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["jpeg", "png", "tiff"])
+def test_pictures(tmp_path, kind):
+    file, exif, content = tmp_path / "picture", Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.fromarray(random_picture(np.random.default_rng(0), 9, 7)).save(content, kind, exif=exif)
+    file.write_bytes(content.getvalue())
+    for grey in survivors(file, lambda: read_picture(file)):
+        assert (grey.dtype, grey.shape[::-1]) == (np.uint8, read_picture_size(file))
+
+
+@seeded
+@given(st.text("0123456789xX\u00d7\u0663\u00b2 -.,\n", max_size=14))
+def test_sizes(text):
+    try:
+        size = Size.parse(text)
+    except InputError as error:
+        assert repr(text) in str(error)
+    else:
+        assert list(size) == list(map(int, text.lower().replace("\u00d7", "x").split("x")))
+
+
+@pytest.mark.parametrize(
+    "option", ["--min-score", "--min-size", "--max-size", "--max-frames", "--threads", "--csv"]
+)
+def test_options(haarware, tmp_path, monkeypatch, option):
+    monkeypatch.chdir(tmp_path)
+    Path("a.y4m").write_bytes(b"YUV4MPEG2 W32 H32 F1:1 Cmono\nFRAME\n" + bytes(1024))
+    for value in ("", "0", "-1", "1", "25", "1.5", "nan", "²", "9" * 30, "a" * 300 + ".csv"):
+        outcome = haarware("detect", "face-small", "a.y4m", "--json", option, value)
+        if outcome.status:
+            assert (outcome.status, outcome.out) == (2, "")
+            assert outcome.err
+        else:
+            assert json.loads(outcome.out)["boxes"] == []
