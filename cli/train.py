@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from haarware.cli.options import Json, Threads
+from haarware.cli.options import Classes, Json, Threads
 from haarware.cli.output import print_json, print_table, progress_display, say
-from haarware.errors import InputError
 
 MAX_NAMED = 20
 
@@ -25,9 +24,7 @@ def train(
     window: Annotated[
         str | None, typer.Option(help="WxH. [default: the objects' shape, at 400 pixels]")
     ] = None,
-    classes: Annotated[
-        list[str] | None, typer.Option("--class", help="The class to detect. Repeats.")
-    ] = None,
+    classes: Classes = None,
     max_stumps: Annotated[int, typer.Option(help="The hardware budget.")] = 400,
     effort: Annotated[float, typer.Option(help="Scales the examples and the search.")] = 1.0,
     mirror: Annotated[
@@ -45,12 +42,9 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a detector from labelled pictures. A stopped run goes on when started again."""
-    from haarware.files import write_files
     from haarware.geometry import Size
-    from haarware.model_file import model_text
-    from haarware.train.report import HEADER, report_png, stage_table
+    from haarware.train.saving import report_path, train_to_file
     from haarware.train.settings import Settings
-    from haarware.train.training import train
 
     settings = Settings(
         window=None if window is None else Size.parse(window),
@@ -62,24 +56,17 @@ def train(
         classes=tuple(classes or ()),
         seed=seed,
     )
-    if out.is_dir():
-        raise InputError(f"cannot write {out}: it is a folder")
-    if out.resolve() in (path.resolve() for path in positives + backgrounds):
-        raise InputError(f"the model would overwrite its own input, {out}")
-    checkpoint, report = out.with_name(f"{out.name}.checkpoint"), out.with_suffix(".report.png")
     with progress_display() as progress:
-        result = train(
+        result = train_to_file(
             positives,
             backgrounds,
+            out,
             settings,
-            checkpoint=checkpoint,
             threads=threads,
             scheduler=scheduler,
             progress=progress,
         )
-    cascade, validation = result.cascade, result.validation
-    write_files({out: model_text(cascade), report: report_png(result)})
-    checkpoint.unlink()
+    cascade, validation, report = result.cascade, result.validation, report_path(out)
 
     for message in result.skipped[:MAX_NAMED]:
         say(message)
@@ -103,6 +90,8 @@ def train(
             }
         )
         return
+    from haarware.train.report import HEADER, stage_table
+
     print_table(HEADER, stage_table(result))
     print(
         f"Stopped because {result.ending}.\n"

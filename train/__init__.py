@@ -1,4 +1,4 @@
 """Training: from labelled pictures to an integer cascade.
 
-`haarware.train.training.train` does it, with `haarware.train.settings.Settings`.
+`training.train` does it, with `settings.Settings`. `saving.train_to_file` writes the files too.
 """

@@ -12,8 +12,8 @@ from haarware.errors import InputError
 from haarware.files import PathLike
 from haarware.geometry import Size, pyramid_levels
 from haarware.labels import Label, LabelledPicture, holds_labels, read_labels
-from haarware.pictures import Grey, find_pictures, read_picture
-from haarware.train.reading import Reader
+from haarware.pictures import Grey, read_picture
+from haarware.train.reading import REPORT_SUFFIX, Reader, plain_pictures
 from haarware.train.settings import Settings
 
 MAX_CACHED_BYTES = 1 << 30
@@ -61,9 +61,10 @@ def load_backgrounds(
     pictures: list[LabelledPicture] = []
     for source in map(Path, sources):
         if holds_labels(source):
-            pictures += read_labels(source, classes=settings.classes)
+            labelled = read_labels(source, classes=settings.classes)
+            pictures += [x for x in labelled if not x.path.name.endswith(REPORT_SUFFIX)]
         else:
-            pictures += [LabelledPicture(path, ()) for path in find_pictures([source])]
+            pictures += [LabelledPicture(path, ()) for path in plain_pictures(source)]
 
     def read(picture: LabelledPicture, pixels: Grey) -> Background:
         size = Size(*pixels.shape[::-1])

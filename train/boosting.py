@@ -13,6 +13,8 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from haarware.kernel import kernel
+
 H = TypeVar("H")
 Signs = NDArray[np.int8]
 Weights = NDArray[np.float64]
@@ -134,20 +136,30 @@ def correct(ensemble: Ensemble[H], correction: Correction) -> None:
         ensemble.step(q)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _edges(u: Signs, weights: NDArray[np.float32]) -> Weights:
     edges = np.empty(len(u))
     for q in range(len(u)):
-        edge = np.float32(0)
-        for i in range(len(weights)):
-            edge += np.float32(u[q, i]) * weights[i]
-        edges[q] = edge
+        edges[q] = _edge(u[q], weights)
     return edges
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(fastmath=True)  # A sum is vectorised only if its terms may change places.
+def _edge(u: Signs, weights: NDArray[np.float32]) -> np.float32:
+    edge = np.float32(0)
+    for i in range(len(weights)):
+        edge += np.float32(u[i]) * weights[i]
+    return edge
+
+
+@kernel
 def _cells(u: Signs, labels: Signs, weights: Weights) -> Weights:
     """The weight of the examples, by `[classified rightly, positive]`."""
+    return np.array(_cell_sums(u, labels, weights))
+
+
+@numba.njit(fastmath=True)
+def _cell_sums(u: Signs, labels: Signs, weights: Weights) -> tuple[tuple[float, float], ...]:
     missed = found = accepted = rejected = 0.0
     for i in range(len(u)):
         right, positive, weight = u[i] > 0, labels[i] > 0, weights[i]
@@ -155,10 +167,10 @@ def _cells(u: Signs, labels: Signs, weights: Weights) -> Weights:
         missed += weight if (not right) & positive else 0.0
         rejected += weight if right & (not positive) else 0.0
         accepted += weight if (not right) & (not positive) else 0.0
-    return np.array([[accepted, missed], [rejected, found]])
+    return (accepted, missed), (rejected, found)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _reweighted(u: Signs, labels: Signs, weights: Weights, alpha: float, bias: float) -> Weights:
     right, wrong = math.exp(-alpha), math.exp(alpha)
     positive, negative = math.exp(-bias), math.exp(bias)

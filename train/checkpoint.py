@@ -1,31 +1,49 @@
 """The state of a run after its last whole step, so that a stopped run can go on."""
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from haarware.files import write_file
-from haarware.train.job import Step
+from haarware.files import read_bytes, write_file
+from haarware.train.destination import check_destination
+from haarware.train.job import Job, Step
+
+MAX_CHECKPOINT_BYTES = 64 << 20
+_HISTORY = TypeAdapter(list[Step])
 
 
-class Checkpoint(BaseModel):
-    """Every step draws its random numbers from the seed and its number, so this is all there is."""
+def check_checkpoint_path(path: Path) -> None:
+    check_destination(path, mark=rb'\A\{"fingerprint":', what="a training checkpoint")
 
-    fingerprint: str
-    history: list[Step] = []
 
-    @classmethod
-    def load(cls, path: Path | None, fingerprint: str) -> "Checkpoint":
+class Checkpoint:
+    """Every step draws its random numbers from the seed and its number, so the steps are all.
+
+    The file's fingerprint covers the job and the steps, because kernels trust a step's rectangles.
+    """
+
+    def __init__(self, path: Path, job: Job) -> None:
+        self.path, self._job, self._progress = path, job.fingerprint(), job.progress
+
+    def load(self) -> list[Step]:
         """A checkpoint that is missing, damaged or from another job gives a fresh start."""
-        if path and path.is_file():
-            try:
-                saved = cls.model_validate_json(path.read_bytes())
-            except ValidationError:
-                return cls(fingerprint=fingerprint)
-            if saved.fingerprint == fingerprint:
-                return saved
-        return cls(fingerprint=fingerprint)
+        if not self.path.is_file():
+            return []
+        content = read_bytes(self.path, what="checkpoint", limit=MAX_CHECKPOINT_BYTES)
+        steps = content.partition(b'"history":')[2][:-1]
+        if content == self._sealed(steps):
+            with suppress(ValidationError):  # Another version's steps may have other fields.
+                history = _HISTORY.validate_json(steps)
+                self._progress(f"Resuming after step {len(history)}")
+                return history
+        self._progress(f"Starting afresh: {self.path} is not from these pictures and options")
+        return []
 
-    def save(self, path: Path | None) -> None:
-        if path:
-            write_file(path, self.model_dump_json())
+    def save(self, history: list[Step]) -> None:
+        write_file(self.path, self._sealed(_HISTORY.dump_json(history)))
+
+    def _sealed(self, steps: bytes) -> bytes:
+        digest = hashlib.sha256(self._job.encode() + steps).hexdigest()
+        return b'{"fingerprint":"%s","history":%s}' % (digest.encode(), steps)

@@ -1,24 +1,27 @@
 """Where mining runs: on this machine's threads, or on a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from haarware.errors import InputError
 from haarware.parallel import map_in_order
+from haarware.progress import Progress
 from haarware.train.mining import Haul, Mapper, Task
 
 CONNECT_SECONDS = 10
 
 
 @contextmanager
-def workers(scheduler: str | None, threads: int | None) -> Iterator[Mapper]:
+def workers(scheduler: str | None, threads: int | None, progress: Progress) -> Iterator[Mapper]:
     if scheduler is None:
         yield partial(map_in_order, threads=threads)
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("a scheduler needs Dask: install haarware[cluster]") from None
     try:
@@ -28,9 +31,15 @@ def workers(scheduler: str | None, threads: int | None) -> Iterator[Mapper]:
 
     def on_cluster(function: Callable[[Task], Haul], tasks: list[Task]) -> Iterator[Haul]:
         # Bound into the call, so that Dask does not search a task's fields for its own keys.
-        futures = [client.submit(partial(function, _by_path(task)), pure=False) for task in tasks]
-        while futures:
-            yield futures.pop(0).result()
+        calls = (partial(function, _by_path(task)) for task in tasks)
+        try:
+            if not client.nthreads():
+                progress(f"Waiting for a worker to join {scheduler}")
+            futures = deque(client.submit(call, pure=False) for call in calls)
+            while futures:
+                yield futures.popleft().result()
+        except (CancelledError, KilledWorker, OSError) as error:
+            raise InputError(f"mining on the cluster at {scheduler} failed: {error}") from None
 
     with client:
         yield on_cluster

@@ -1,6 +1,7 @@
 """What a recipe works with: the pictures, split for training and validation, and the workers."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -70,8 +71,6 @@ class Step(NamedTuple):
 
 
 class Recipe(Protocol):
-    job: Job
-
     def step(self, history: list[Step]) -> Step | str:
         """Take the cascade one step further, or say why it is finished."""
 
@@ -86,9 +85,13 @@ def load_job(
 ) -> Job:
     if not positives or not backgrounds:
         raise InputError("training needs both positives and backgrounds")
+    for source in (*positives, *backgrounds):
+        if not os.path.exists(source):  # noqa: PTH110 (Path takes "" for the current folder.)
+            raise InputError(f"there is no file or folder named {os.fspath(source)!r}")
     reader = Reader(threads, progress)
     found = Positives.find(positives, settings)
     window = settings.window or found.natural_window()
+    found.check_count(window)
     scenes = load_backgrounds(backgrounds, settings, reader)
     scenes = [scene for scene in scenes if count_windows(scene.size, window)]
     if not scenes:

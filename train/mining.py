@@ -22,6 +22,8 @@ MIN_PART = 3
 MAX_ON_OBJECT = 0.25
 # No view gives more than this many times its even share of the windows wanted.
 MAX_SHARE = 6
+# A scan that yields less than this share of the hits wanted is repeated.
+ENOUGH = 0.1
 _VIEWS_A_TASK = 32
 ZOOMED_SHARE = 0.3
 INVERTED_SHARE = 0.1
@@ -93,11 +95,36 @@ def mine(
         for start in range(0, len(views), size)
     ]
     hauls: list[Haul] = []
+    held = 0
     for haul in mapper(run_task, tasks):
         hauls.append(haul)
-        if sum(len(haul.pixels) for haul in hauls) > 3 * count:
-            hauls = [_best(hauls, count)]
+        if (held := held + len(haul.pixels)) > 3 * count:
+            hauls, held = [_best(hauls, count)], count
     return _best(hauls, count)
+
+
+def mine_enough(
+    cascade: Cascade,
+    backgrounds: Sequence[Background],
+    count: int,
+    rng: np.random.Generator,
+    mapper: Mapper,
+    *,
+    windows: float,
+    most: float,
+    greed: float = 0.0,
+) -> Haul:
+    """`mine`, and widen a scan that finds far too few, up to `most` windows.
+
+    A short scan of a few large pictures can fall on nothing but sky.
+    """
+    there_are = MAX_VIEWS * sum(count_windows(scene.size, cascade.window) for scene in backgrounds)
+    while True:
+        windows = min(windows, most)
+        haul = mine(cascade, backgrounds, count, rng, mapper, windows=windows, greed=greed)
+        if len(haul.pixels) >= ENOUGH * count or windows >= min(most, there_are):
+            return haul
+        windows *= 10
 
 
 def run_task(task: Task) -> Haul:

@@ -15,12 +15,12 @@ from haarware.files import PathLike
 from haarware.geometry import Size
 from haarware.labels import Label, LabelledPicture, holds_labels, read_labels
 from haarware.labels.vec import read_vec
-from haarware.pictures import Grey, find_pictures, read_picture, read_picture_size
+from haarware.pictures import Grey, read_picture, read_picture_size
 from haarware.train.backgrounds import Background
-from haarware.train.reading import Reader
+from haarware.train.reading import Reader, plain_pictures
 from haarware.train.rendering import TILE_ZOOM, tile_size
 from haarware.train.settings import MIN_WINDOW, Settings
-from haarware.train.warping import warp_onto_backgrounds
+from haarware.train.warping import COPIES, warp_onto_backgrounds
 
 WINDOW_AREA = 400
 MIN_OBJECTS = 10
@@ -57,7 +57,7 @@ class Positives:
             elif holds_labels(source):
                 found.labelled += _labelled_objects(source, settings.classes)
             elif source.is_dir():
-                found.crops += find_pictures([source])
+                found.crops += plain_pictures(source)
             else:
                 read_picture(source)  # Fails now, rather than after every background is read.
                 found.logos.append(source)
@@ -77,12 +77,14 @@ class Positives:
         side = max(math.sqrt(WINDOW_AREA), MIN_WINDOW * root, MIN_WINDOW / root)
         return Size(round(side * root), round(side / root))
 
-    def cut(self, window: Size, backgrounds: Sequence[Background], reader: Reader) -> Objects:
+    def check_count(self, window: Size) -> None:
+        """Refuse more objects than memory should hold."""
         count = len(self.crops) + sum(len(picture.labels) for picture in self.labelled)
-        count += sum(map(len, self.packed.values()))
+        count += sum(map(len, self.packed.values())) + COPIES * len(self.logos)
         if count > (limit := MAX_TILE_BYTES // math.prod(tile_size(window))):
             raise InputError(f"{count} objects exceed the limit of {limit} for a {window} window")
 
+    def cut(self, window: Size, backgrounds: Sequence[Background], reader: Reader) -> Objects:
         def cut_picture(picture: LabelledPicture, pixels: Grey) -> list[tuple[Grey, str]]:
             labels = picture.labels or (_whole(pixels, str(picture.path)),)
             return [(cut_tile(pixels, label, window), label.source) for label in labels]
@@ -122,7 +124,7 @@ def cut_tile(pixels: Grey, label: Label, window: Size) -> Grey:
     scale = math.sqrt(label.width * label.height / (window.width * window.height)) / TILE_ZOOM
     width, height = tile.width * scale, tile.height * scale
     left, top = label.x + (label.width - width) / 2, label.y + (label.height - height) / 2
-    region = pixels[_mirrored(top, height, rows)[:, None], _mirrored(left, width, columns)]
+    region = pixels.take(_mirrored(top, height, rows), 0).take(_mirrored(left, width, columns), 1)
     box = (left % 1, top % 1, left % 1 + width, top % 1 + height)
     return np.asarray(Image.fromarray(region).resize(tile, Image.Resampling.LANCZOS, box, 3))
 

@@ -13,7 +13,7 @@ from haarware.model import Stage, Stump
 from haarware.pictures import Grey
 from haarware.train.boosting import Correction, Ensemble, Signs, boost
 from haarware.train.job import Job, Row, Share, Step
-from haarware.train.mining import mine
+from haarware.train.mining import mine_enough
 from haarware.train.rendering import place, to_grey
 from haarware.train.sampling import MIN_FALSE_HITS, Sample, mix
 from haarware.train.search import StumpSearch
@@ -115,9 +115,14 @@ class PaperRecipe:
         objects = objects[Windows(objects).run(before.cascade)[1]]
         if not len(objects):
             return "the positives are too flat to learn from"
-        scan = min(2 * self.backgrounds / max(before.row.false_alarm, 1e-12), MAX_WINDOWS)
-        false_hits = mine(
-            before.cascade, share.backgrounds, self.backgrounds, rng, self.job.mapper, windows=scan
+        false_hits = mine_enough(
+            before.cascade,
+            share.backgrounds,
+            self.backgrounds,
+            rng,
+            self.job.mapper,
+            windows=2 * self.backgrounds / max(before.row.false_alarm, 1e-12),
+            most=MAX_WINDOWS,
         ).pixels
         if len(false_hits) < MIN_FALSE_HITS:
             return f"the backgrounds gave only {len(false_hits)} more false hits"

@@ -2,11 +2,14 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from haarware.train.rendering import TILE_ZOOM
 from haarware.train.training import Training
@@ -15,7 +18,7 @@ from haarware.train.validation import Mistake
 HEADER = ("Stages", "Stumps", "Recall", "False alarms a window", "Seconds")
 COLUMNS = 6
 FEATURES = 12
-_CELLS = {"left": 0.01, "top": 0.82, "hspace": 0.3}
+_ROW = 1.25  # A cell is one unit square, with room above for its label.
 
 
 def stage_table(training: Training) -> list[tuple[str, ...]]:
@@ -28,17 +31,18 @@ def stage_table(training: Training) -> list[tuple[str, ...]]:
 
 def report_png(training: Training) -> bytes:
     figure = Figure(figsize=(15, 13))
-    figure.subplots_adjust(left=0.11, right=0.97, bottom=0.05, top=0.96, wspace=0.08, hspace=0.08)
-    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3)).flat
-    table, curve = left.subplots(2, 1)
+    left = {"left": 0.06, "right": 0.39, "bottom": 0.05, "top": 0.96, "hspace": 0.08}
+    table, curve = figure.subplots(2, gridspec_kw=left)
     _draw_table(table, training)
     _draw_curve(curve, training)
-    features, misses, false_hits = right.subfigures(3, 1, squeeze=False).flat
+    features, misses, false_hits = figure.subplots(
+        3, gridspec_kw=left | {"left": 0.41, "right": 0.99}
+    )
     _draw_features(features, training)
     _draw_mistakes(misses, "Worst misses (degraded, held back)", training.validation.misses)
     _draw_mistakes(false_hits, "Worst false hits (held back)", training.validation.false_hits)
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=90)
+    figure.savefig(content, format="png", dpi=90, pil_kwargs={"compress_level": 1})
     return content.getvalue()
 
 
@@ -60,35 +64,42 @@ def _draw_curve(axes: Axes, training: Training) -> None:
     axes.legend(loc="lower right")
 
 
-def _draw_features(panel: SubFigure, training: Training) -> None:
-    width, height = training.cascade.window
-    rows, columns = np.array(training.mean_tile.shape) / TILE_ZOOM
-    extent = (
-        (width - columns) / 2,
-        (width + columns) / 2,
-        (height + rows) / 2,
-        (height - rows) / 2,
-    )
-    stumps = training.cascade.stumps[:FEATURES]
-    cells = _grid(panel, "First stumps: objects are brighter in red than in blue")
-    for axes, stump in zip(cells, stumps, strict=False):
-        axes.imshow(training.mean_tile, cmap="gray", extent=extent)
-        axes.set(xlim=(0, width), ylim=(height, 0))
-        for x, y, across, down, weight in stump.rects:
+def _draw_features(axes: Axes, training: Training) -> None:
+    _prepare_grid(axes, "First stumps: objects are brighter in red than in blue")
+    window, tile = np.array(training.cascade.window), training.mean_tile
+    start = (np.array(tile.shape[::-1]) - window * TILE_ZOOM) / 2
+    (left, top), (right, bottom) = np.rint([start, start + window * TILE_ZOOM]).astype(int)
+    for number, stump in enumerate(training.cascade.stumps[:FEATURES]):
+        corner, size = _draw_cell(axes, number, tile[top:bottom, left:right])
+        for *box, weight in stump.rects:
+            (x, y), (across, down) = np.reshape(box, (2, 2)) * size / window
             colour = "red" if weight * (stump.votes[1] - stump.votes[0]) > 0 else "blue"
-            axes.add_patch(Rectangle((x, y), across, down, color=colour, alpha=0.35))
+            place = corner[0] + x, corner[1] + y
+            axes.add_artist(Rectangle(place, across, down, color=colour, alpha=0.35))
 
 
-def _draw_mistakes(panel: SubFigure, title: str, mistakes: Sequence[Mistake]) -> None:
-    for axes, mistake in zip(_grid(panel, title), mistakes, strict=False):
-        axes.imshow(mistake.pixels, cmap="gray", vmin=0, vmax=255)
+def _draw_mistakes(axes: Axes, title: str, mistakes: Sequence[Mistake]) -> None:
+    _prepare_grid(axes, title)
+    for number, mistake in enumerate(mistakes):
+        (x, y), (width, _) = _draw_cell(axes, number, mistake.pixels, Normalize(0, 255))
         name = mistake.name[-22:].encode("ascii", "replace").decode()  # The font has few glyphs.
-        axes.set_title(f"{name}\nscore {mistake.score}", fontsize=8, parse_math=False)
+        label = f"{name}\nscore {mistake.score}"
+        axes.text(x + width / 2, y - 0.03, label, fontsize=8, ha="center", parse_math=False)
 
 
-def _grid(panel: SubFigure, title: str) -> list[Axes]:
-    panel.suptitle(title)
-    cells = list(panel.subplots(FEATURES // COLUMNS, COLUMNS, gridspec_kw=_CELLS).flat)
-    for axes in cells:
-        axes.set_axis_off()
-    return cells
+def _prepare_grid(axes: Axes, title: str) -> None:
+    """One axes holds all of a panel's cells: an axes for each took longer than a short run."""
+    axes.set(xlim=(0, COLUMNS), ylim=(FEATURES // COLUMNS * _ROW, 0), autoscale_on=False)
+    axes.set_title(title, y=1)
+    axes.set_axis_off()
+
+
+def _draw_cell(
+    axes: Axes, number: int, pixels: NDArray[Any], norm: Normalize | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Draw a picture in the grid; return its top left corner and its size."""
+    row, column = divmod(number, COLUMNS)
+    size = 0.94 * np.array(pixels.shape[::-1]) / max(pixels.shape)
+    x, y = corner = np.array([column + 0.5, (row + 1) * _ROW - 0.5]) - size / 2
+    axes.imshow(pixels, "gray", norm, extent=(x, x + size[0], y + size[1], y))
+    return corner, size

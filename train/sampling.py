@@ -12,7 +12,7 @@ from haarware.pictures import Grey
 from haarware.train.bags import BAG_SIZE, Bags, map_bags
 from haarware.train.boosting import Signs, Weights
 from haarware.train.job import Job, Step
-from haarware.train.mining import mine
+from haarware.train.mining import mine_enough
 from haarware.train.stumps import VOTE_SCALE
 from haarware.train.windows import Windows
 
@@ -101,12 +101,16 @@ class FalseHits:
         """False hits, and the logarithm of the chance that each had of being kept."""
         job, count = self.job, sample_size(self.job)
         cascade, row = job.before(history)
-        windows = min(
-            HITS_A_SAMPLE * count / max(row.false_alarm, 1e-12), MAX_WINDOWS * job.settings.effort
-        )
         rng, greed = job.rng(len(history), 0), 1 / VOTE_SCALE
-        haul = mine(
-            cascade, job.training.backgrounds, count, rng, job.mapper, windows=windows, greed=greed
+        haul = mine_enough(
+            cascade,
+            job.training.backgrounds,
+            count,
+            rng,
+            job.mapper,
+            windows=HITS_A_SAMPLE * count / max(row.false_alarm, 1e-12),
+            most=MAX_WINDOWS * job.settings.effort,
+            greed=greed,
         )
         if len(haul.pixels) < count:
             return haul.pixels, np.zeros(len(haul.pixels))

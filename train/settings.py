@@ -29,6 +29,10 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        # Callers write (40, 16), ["car"] and "car" too.
+        classes = [self.classes] if isinstance(self.classes, str) else self.classes
+        object.__setattr__(self, "classes", tuple(classes))
+        object.__setattr__(self, "window", self.window and Size(*self.window))
         if self.window and not all(MIN_WINDOW <= side <= MAX_WINDOW for side in self.window):
             raise InputError(
                 f"the window is {self.window}; each side must be {MIN_WINDOW} to {MAX_WINDOW}"

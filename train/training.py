@@ -14,7 +14,7 @@ from haarware.errors import InputError
 from haarware.files import PathLike
 from haarware.model import Cascade
 from haarware.progress import Progress, silent
-from haarware.train.checkpoint import Checkpoint
+from haarware.train.checkpoint import Checkpoint, check_checkpoint_path
 from haarware.train.cluster import workers
 from haarware.train.compact import CompactRecipe
 from haarware.train.job import Job, Recipe, Row, Step, load_job
@@ -23,6 +23,7 @@ from haarware.train.settings import Settings
 from haarware.train.validation import Validation, validate
 
 DEFAULTS = Settings()
+Sources = PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Training:
 
 
 def train(
-    positives: PathLike | Iterable[PathLike],
-    backgrounds: PathLike | Iterable[PathLike],
+    positives: Sources,
+    backgrounds: Sources,
     settings: Settings = DEFAULTS,
     *,
     checkpoint: PathLike | None = None,
@@ -52,13 +53,15 @@ def train(
     The file `checkpoint` is rewritten after every step, and a later call with the same pictures
     and settings goes on from it. `scheduler` is the address of a Dask cluster to mine on.
     """
-    with workers(scheduler, threads) as mapper:
+    if checkpoint is not None:
+        check_checkpoint_path(Path(checkpoint))
+    with workers(scheduler, threads, progress) as mapper:
         job = load_job(
             _listed(positives), _listed(backgrounds), settings, mapper, threads, progress
         )
-        path = None if checkpoint is None else Path(checkpoint)
+        saved = None if checkpoint is None else Checkpoint(Path(checkpoint), job)
         recipe: Recipe = PaperRecipe(job) if settings.recipe == "paper" else CompactRecipe(job)
-        history, ending = grow(recipe, path)
+        history, ending = grow(recipe, saved)
     cascade, rows = history[-1].cascade, [step.row for step in history]
     progress("Validating")
     validation = validate(job, cascade, rows[-1].false_alarm)
@@ -69,26 +72,22 @@ def train(
     )
 
 
-def grow(recipe: Recipe, checkpoint: Path | None = None) -> tuple[list[Step], str]:
+def grow(recipe: Recipe, checkpoint: Checkpoint | None = None) -> tuple[list[Step], str]:
     """Run a recipe to its end; return its steps, and why it ended."""
-    state = Checkpoint.load(checkpoint, recipe.job.fingerprint())
-    state.save(checkpoint)  # A place that cannot be written fails now, not after a stage.
-    if state.history:
-        recipe.job.progress(f"Resuming after step {len(state.history)}")
+    history = checkpoint.load() if checkpoint else []
     while True:
         start = time.monotonic()
-        step = recipe.step(state.history)
+        step = recipe.step(history)
         if isinstance(step, str):
-            if not state.history:
+            if not history:
                 raise InputError(f"training cannot start: {step}")
-            return state.history, step
-        state.history.append(
-            Step(step.cascade, step.row._replace(seconds=time.monotonic() - start))
-        )
-        state.save(checkpoint)
+            return history, step
+        history.append(Step(step.cascade, step.row._replace(seconds=time.monotonic() - start)))
+        if checkpoint:
+            checkpoint.save(history)
 
 
-def _listed(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+def _listed(paths: Sources) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.pictures import Grey, read_picture
 from haarware.train.backgrounds import Background
@@ -44,6 +45,8 @@ def _read_logo(path: Path, area: float) -> Image.Image:
     logo = Image.fromarray(read_picture(path))
     with Image.open(path) as image:
         logo.putalpha(ImageOps.exif_transpose(image).convert("RGBA").getchannel("A"))
+    if not logo.getbbox():
+        raise InputError(f"{path} shows no object: all of it is transparent")
     scale = math.sqrt(area / (logo.width * logo.height))
     return logo.resize([math.ceil(side * scale) for side in logo.size], Image.Resampling.LANCZOS)
 

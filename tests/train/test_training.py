@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ from PIL import Image
 
 from haarware import Detector, evaluate
 from haarware.errors import InputError
-from haarware.geometry import Size
 from haarware.labels import read_labels
 from haarware.train import compact
 from haarware.train.settings import Settings
@@ -100,6 +100,24 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(toy, trained):
     assert result.cascade == trained.cascade
 
 
+def test_a_cluster_without_workers_says_so_and_a_lost_one_is_an_error(toy, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("haarware.train.cluster.CONNECT_SECONDS", 3)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **options) as cluster:
+
+        def stop_the_scheduler(task, done=0, total=None):
+            if task.startswith("Waiting for a worker"):
+                cluster.close()
+
+        address = cluster.scheduler_address
+        with pytest.raises(InputError, match="mining on the cluster"):
+            train(
+                toy.labels, toy.backgrounds, QUICK, scheduler=address, progress=stop_the_scheduler
+            )
+
+
 @pytest.mark.parametrize(("booster", "refits"), [("tcacu", True), ("adaboost", False)])
 def test_only_tcacu_refits_the_votes_of_earlier_stages(toy, monkeypatch, booster, refits):
     monkeypatch.setattr(compact, "FROZEN", 1)
@@ -143,9 +161,16 @@ def test_useless_backgrounds_are_refused(toy, tmp_path, size, cause):
         train(toy.labels, tmp_path, QUICK)
 
 
-def test_a_large_window_trains_on_the_unlabelled_parts_of_the_positives(toy):
-    cascade = train(toy.labels, toy.labels, replace(QUICK, window=Size(80, 40))).cascade
+@pytest.mark.usefixtures("trained")  # Compiling is slow while memory is traced.
+def test_a_large_window_trains_in_bounded_memory_on_unlabelled_parts_of_the_positives(toy):
+    tracemalloc.start()
+    try:
+        cascade = train(toy.labels, toy.labels, replace(QUICK, window=(80, 40)), threads=1).cascade
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
     assert (cascade.window, len(cascade.stumps)) == ((80, 40), 4)
+    assert peak < 100 << 20  # Every feature's value on every example would take gigabytes.
 
 
 def test_one_picture_is_enough(toy, tmp_path):
