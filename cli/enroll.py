@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from haarware.cli.compiling import compile_notice
 from haarware.cli.options import Json
 from haarware.cli.output import print_json, progress_display, say
 
@@ -22,16 +21,18 @@ def enroll(
     json: Json = False,
 ) -> None:
     """Learn people's faces from FOLDER/<name>/<pictures>."""
-    from haarware.recognition.gallery_file import save_gallery
-    from haarware.train.recognition.enrolment import enroll
+    from haarware.train.recognition.saving import enroll_to_file
+    from haarware.train.recognition.threshold import too_alike
 
-    with compile_notice(), progress_display() as progress:
-        gallery, skipped = enroll(
-            folder, cropped=cropped, add_to=out if add else None, progress=progress
-        )
+    with progress_display() as progress:
+        gallery, skipped = enroll_to_file(folder, out, cropped=cropped, add=add, progress=progress)
     for path, reason in skipped:
         say(f"Left out {path}: {reason}")
-    save_gallery(gallery, out)
+    if pair := too_alike(gallery):
+        say(
+            f"{pair[0]} and {pair[1]} look so alike that more faces than usual will be unknown. "
+            "Is one person in both folders?"
+        )
     people, faces = len(gallery.people), sum(len(person.faces) for person in gallery.people)
     say(f"Wrote {out} (people: {people}, faces: {faces})")
     if json:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from haarware.cli.compiling import compile_notice
 from haarware.cli.options import Json
-from haarware.cli.output import print_json, say
+from haarware.cli.output import print_json, print_text, say
 from haarware.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,17 +33,16 @@ def identify(
 
     recogniser = Recogniser(gallery, closed_set=closed_set)
     failed = read_any = False
-    with compile_notice():
-        for result in identify_files(recogniser, images, cropped=cropped, draw=draw):
-            if isinstance(result, InputError):
-                say(f"haarware: {result}")
-                failed = True
-            elif json:
-                faces = [{**box._asdict(), **identity._asdict()} for box, identity in result.faces]
-                print_json({"image": result.image, "faces": faces})
-            else:
-                _print_rows(result, header=not read_any)
-                read_any = True
+    for result in identify_files(recogniser, images, cropped=cropped, draw=draw):
+        if isinstance(result, InputError):
+            say(f"haarware: {result}")
+            failed = True
+        elif json:
+            faces = [{**box._asdict(), **identity._asdict()} for box, identity in result.faces]
+            print_json({"image": result.image, "faces": faces})
+        else:
+            _print_rows(result, header=not read_any)
+            read_any = True
     if failed:
         raise typer.Exit(2)
 
@@ -52,10 +50,9 @@ def identify(
 def _print_rows(result: "Named", header: bool) -> None:
     """Columns have a fixed width, so that rows can appear as they are found."""
     layout = "{:>7}" * 5 + "  {:<20}  {}"
-    image = result.image.encode(errors="replace").decode()
     if header:
-        print(layout.format("x", "y", "width", "height", "score", "name", "image"))
+        print_text(layout.format("x", "y", "width", "height", "score", "name", "image"))
     for box, (name, score) in result.faces:
-        print(layout.format(*box[:4], score, name or "(unknown)", image), flush=True)
+        print_text(layout.format(*box[:4], score, name or "(unknown)", result.image))
     if not result.faces:
-        print(layout.format(*"-----", "(no face)", image), flush=True)
+        print_text(layout.format(*"-----", "(no face)", result.image))

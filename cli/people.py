@@ -18,15 +18,15 @@ def people(
     json: Json = False,
 ) -> None:
     """List the people in a gallery, or remove some."""
-    from haarware.recognition.gallery_file import load_gallery, save_gallery
+    from haarware.recognition.gallery_file import load_gallery
 
-    known = load_gallery(gallery)
     if remove:
-        from haarware.train.recognition.enrolment import remove_people
+        from haarware.train.recognition.saving import remove_from_file
 
         with progress_display() as progress:
-            known = remove_people(known, remove, progress=progress)
-        save_gallery(known, gallery)
+            known = remove_from_file(gallery, remove, progress=progress)
+    else:
+        known = load_gallery(gallery)
     columns = ("number", "name", "faces")
     rows = [(number, name, len(faces)) for number, (name, faces, _) in enumerate(known.people)]
     if json:

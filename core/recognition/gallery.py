@@ -70,13 +70,16 @@ def check_size(people: int, faces: int) -> None:
         )
 
 
+def check_name(name: str) -> None:
+    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(x) in ("Cc", "Cs") for x in name):
+        raise InputError(f"a name is 1 to {MAX_NAME} printable characters, not {name!r:.300}")
+
+
 def check_people(people: Sequence[Person]) -> None:
     check_size(len(people), sum(len(person.faces) for person in people))
     seen: set[str] = set()
     for name, faces, framings in people:
-        unfit = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-        if unfit or not 0 < len(name) <= MAX_NAME:
-            raise InputError(f"a name is 1 to {MAX_NAME} printable characters, not {name!r:.300}")
+        check_name(name)
         if name_key(name) in seen:
             raise InputError(f"two people have the name {name}")
         seen.add(name_key(name))

@@ -6,18 +6,20 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from haarware.errors import InputError, first_problem
 from haarware.files import PathLike, read_bytes, replacing
-from haarware.recognition.gallery import Gallery, Person
-from haarware.recognition.tables import SIDE, Tables, check_array
+from haarware.recognition.gallery import MAX_NAME, Gallery, Person
+from haarware.recognition.tables import MAX_PEOPLE, SIDE, Tables, check_array
 
 MAX_GALLERY_BYTES = 128 << 20
+# Tells a gallery, even one that was cut short, from other files.
+GALLERY_MARK = rb"(?s)\APK.*gallery\.json"
 _HEADER = "gallery.json"
 _TABLES = ("mean", "projection", "templates", "stumps")
 
@@ -35,7 +37,7 @@ class _Header(_Strict):
     format: Literal["haarware-gallery"]
     version: Literal[1]
     threshold: int
-    people: list[_Entry]
+    people: Annotated[list[_Entry], Field(max_length=MAX_PEOPLE)]
 
 
 def load_gallery(gallery: Gallery | PathLike) -> Gallery:
@@ -103,7 +105,11 @@ def _opened(path: PathLike, what: str) -> Iterator[zipfile.ZipFile]:
 
 
 def _read_gallery(archive: zipfile.ZipFile) -> Gallery:
-    fields = json.loads(archive.read(_HEADER))
+    # Parsing takes many times the text's memory. A letter of a name takes at most four bytes.
+    if archive.getinfo(_HEADER).file_size > MAX_PEOPLE * (4 * MAX_NAME + 64):
+        raise InputError(f"it lists more than the limit of {MAX_PEOPLE:,} people")
+    if not isinstance(fields := json.loads(archive.read(_HEADER)), dict):
+        raise InputError(f"{_HEADER} is not a JSON object")
     if isinstance(version := fields.get("version"), int) and version > 1:
         raise InputError(f"its format, {version}, needs a later Haarware")
     header = _Header.model_validate(fields)

@@ -57,7 +57,7 @@ class Recogniser:
             Identity(
                 people[person].name if self.closed_set or score >= tables.threshold else None, score
             )
-            for person, score in recognise(tables, faces).tolist()
+            for person, score in recognise(tables, np.asarray(faces)).tolist()
         ]
 
     @cached_property

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from haarware import Detector, load_gallery, read_picture
+from haarware import Detector, InputError, load_gallery, read_picture
+from haarware.recognition import gallery as gallery_module
+from haarware.train.recognition.saving import enroll_to_file, remove_from_file
 from support.people import write_people
 from support.photos import PORTRAIT
 
@@ -116,3 +118,90 @@ def test_a_gallery_of_loose_crops_finds_its_people_in_photographs(haarware, tmp_
         (-0.3, -0.4, 1.6, 1.8), abs=0.2
     )
     assert named(haarware("identify", tmp_path / "gallery", PORTRAIT, "--json")) == [["Grace"]]
+
+
+def test_a_picture_under_two_names_is_left_out_and_spoils_nothing(haarware, gallery, tmp_path):
+    before, folder = gallery.read_bytes(), tmp_path / "known"
+    for name in "李雷", "مريم":
+        write_people(folder, {name: 1}, pictures=1, seed=5)
+    outcome = haarware("enroll", folder, "--out", gallery, "--cropped")
+    assert "5-0.png: the same picture is given for 李雷" in outcome.err
+    assert (outcome.status, gallery.read_bytes()) == (0, before)
+
+    again = write_people(tmp_path / "again", {"Li Lei": 1})
+    outcome = haarware("enroll", again, "--out", gallery, "--cropped", "--add")
+    assert "the same picture is given for 李雷" in outcome.err
+    assert (outcome.status, gallery.read_bytes()) == (2, before)
+
+
+def test_one_person_under_two_names_is_pointed_out(haarware, gallery, tmp_path):
+    for name, number, warns in ("Other", 7, False), ("Li Lei", 1, True):
+        more = write_people(tmp_path / name, {name: number}, seed=5)
+        outcome = haarware("enroll", more, "--out", gallery, "--cropped", "--add")
+        assert (outcome.status, "look so alike" in outcome.err) == (0, warns)
+    assert "Li Lei and 李雷" in outcome.err
+
+
+def test_what_systems_leave_in_folders_changes_nothing(haarware, gallery, tmp_path):
+    before, folder = gallery.read_bytes(), tmp_path / "known"
+    shutil.copy(folder / "李雷" / "0-0.png", folder / "李雷" / "0-0 - Copy.PNG")
+    for name in (
+        ".DS_Store",
+        "李雷/._0.png",
+        "李雷/Thumbs.db",
+        "__MACOSX/李雷/._0.png",
+        ".git/a.png",
+    ):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"\0\5\26\7")
+    (summary,) = lines(haarware("enroll", folder, "--out", gallery, "--cropped", "--json"))
+    assert (summary["skipped"], summary["faces"]) == ([], 9)
+    assert gallery.read_bytes() == before
+
+
+def test_bad_places_names_and_sizes_are_refused_before_reading(
+    haarware, gallery, tmp_path, monkeypatch
+):
+    def refusal(folder, out):
+        outcome = haarware("enroll", folder, "--out", out, "--cropped")
+        [message] = outcome.err.splitlines()
+        assert outcome.status == 2
+        return message
+
+    folder = tmp_path / "known"
+    picture = folder / "李雷" / "0-0.png"
+    before = picture.read_bytes()
+    assert "is not a gallery" in refusal(folder, picture)
+    assert picture.read_bytes() == before
+    assert "cannot write" in refusal(folder, folder)
+    assert "cannot write" in refusal(folder, picture / "gallery")
+    assert "printable" in refusal(write_people(tmp_path / "odd", {"a\tb": 1}), gallery)
+    monkeypatch.setattr(gallery_module, "MAX_FACES", 8)
+    assert "over the limit" in refusal(folder, gallery)
+
+
+def test_an_update_does_not_undo_a_removal_made_meanwhile(gallery, tmp_path):
+    def remove_meanwhile(task, done=0, total=None):
+        if (task, done) == ("Measuring faces", 0):
+            remove_from_file(gallery, "李雷")
+
+    more = write_people(tmp_path / "more", {"Anna": 3})
+    with pytest.raises(InputError, match=r"changed .* meanwhile"):
+        enroll_to_file(more, gallery, cropped=True, add=True, progress=remove_meanwhile)
+    assert set(load_gallery(gallery).names) == NAMES.keys() - {"李雷"}
+
+
+def test_odd_pictures_and_empty_folders_do_not_stop_the_others(haarware, gallery, tmp_path):
+    odd, empty = tmp_path / "odd", tmp_path / "empty"
+    odd.mkdir()
+    empty.mkdir()
+    (odd / "0.png").touch()
+    for number, size in enumerate([(1, 1), (1, 900), (900, 1), (20, 20)], 1):
+        Image.new("L", size).save(odd / f"{number}.png")
+    for options in [], ["--cropped"]:
+        outcome = haarware("identify", gallery, empty, odd, "--json", "--draw", odd, *options)
+        images = [json.loads(line)["image"] for line in outcome.out.splitlines()]
+        # The second run passes over the first one's drawings.
+        assert (outcome.status, images) == (2, [str(odd / f"{n}.png") for n in range(1, 5)])
+        assert "no pictures in the folder" in outcome.err
+        assert "0.png" in outcome.err

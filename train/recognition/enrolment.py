@@ -34,9 +34,10 @@ def enroll(
     """
     old = None if add_to is None else load_gallery(add_to)
     framing = old.framing if old else DEFAULT_FRAMING
-    new, skipped = read_people(folder, None if cropped else framing, progress)
+    enrolled = old.people if old else ()
+    new, skipped = read_people(folder, None if cropped else framing, enrolled, progress)
     by_name: dict[str, list[Person]] = {}
-    for person in (*(old.people if old else ()), *new):
+    for person in (*enrolled, *new):
         by_name.setdefault(name_key(person.name), []).append(person)
     return Enrolment(learn_gallery(map(_merge, by_name.values()), progress), skipped)
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from haarware.progress import Progress, silent
 from haarware.recognition.gallery import Gallery, Person, check_people
-from haarware.recognition.reference import Features, Vectors, embed, match
-from haarware.recognition.tables import FEATURES, Tables
+from haarware.recognition.reference import embed, match
+from haarware.recognition.tables import Tables
 from haarware.train.recognition.copies import copy_features
 from haarware.train.recognition.projection import Floats, learn_projection, scatter
 from haarware.train.recognition.templates import learn_templates
@@ -39,11 +39,10 @@ def learn_gallery(people: Iterable[Person], progress: Progress = silent) -> Gall
         kept = [own for person, own in enumerate(pictures) if person % folds != fold]
         without = _tables_without_vote(kept, within - scatters[fold])
         queries = np.concatenate([features[:, 0] for features in copies[fold::folds]])
-        strangers += match(without, _vectors(queries, without))[:, 1].tolist()
+        strangers += match(without, embed(queries, without.mean, without.projection))[:, 1].tolist()
 
     tables = _tables_without_vote(pictures, within)
-    examples = [_vectors(features, tables) for features in copies]
-    stumps = learn_vote(examples, tables.templates, progress)
+    stumps = learn_vote(copies, tables, progress)
     threshold = choose_threshold(strangers, len(ordered))
     return Gallery(ordered, replace(tables, stumps=stumps, threshold=threshold))
 
@@ -55,7 +54,3 @@ def _tables_without_vote(pictures: Sequence[NDArray[np.float32]], within: Floats
     no_stumps = np.zeros((len(pictures), 0, 4), np.uint16)
     templates = learn_templates(pictures, mean, projection)
     return Tables(mean, projection, templates, no_stumps, threshold=0)
-
-
-def _vectors(features: Features, tables: Tables) -> Vectors:
-    return embed(features.reshape(-1, FEATURES), tables.mean, tables.projection)

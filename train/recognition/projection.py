@@ -1,6 +1,6 @@
 """Linear discriminant analysis: the directions in which people differ more than their pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -20,15 +20,24 @@ _BATCH = 4096
 def scatter(people: Sequence[Features]) -> Floats:
     """The within-person scatter: each picture counts once, however many copies it has."""
     total = np.zeros((FEATURES, FEATURES))
-    pending: list[NDArray[np.float32]] = []
-    for number, person in enumerate(people, 1):
-        rows = person.reshape(-1, FEATURES).astype(np.float32)
-        pending.append(rows - rows.mean(axis=0))
-        if sum(map(len, pending)) >= _BATCH or number == len(people):
-            rows = np.concatenate(pending)
-            total += rows.T @ rows / person.shape[1]
-            pending = []
+    for rows in _deviations(people):
+        total += rows.T @ rows / people[0].shape[1]
     return total
+
+
+def _deviations(people: Sequence[Features]) -> Iterator[NDArray[np.float32]]:
+    """Each copy less its person's mean, in batches: large for speed, and bounded for memory."""
+    pending: list[NDArray[np.float32]] = []
+    for person in people:
+        rows = person.reshape(-1, FEATURES)
+        mean = rows.mean(axis=0).astype(np.float32)
+        for start in range(0, len(rows), _BATCH):
+            pending.append(rows[start : start + _BATCH] - mean)
+            if sum(map(len, pending)) >= _BATCH:
+                yield np.concatenate(pending)
+                pending = []
+    if pending:
+        yield np.concatenate(pending)
 
 
 def learn_projection(

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.progress import Progress
-from haarware.recognition.reference import Vectors, measure
-from haarware.recognition.tables import MAX_ALPHA
+from haarware.recognition.reference import Features, Vectors, embed, measure
+from haarware.recognition.tables import FEATURES, MAX_ALPHA, Tables
 from haarware.train.recognition.pairs import FeatureChooser, boost_pair, pair_labels
 
 RIVALS = 10
@@ -18,16 +18,14 @@ MAX_EXAMPLES = 256
 
 
 def learn_vote(
-    people: Sequence[Vectors], templates: NDArray[np.int8], progress: Progress
+    people: Sequence[Features], tables: Tables, progress: Progress
 ) -> NDArray[np.uint16]:
-    """Return each person's stumps against their rivals, from everyone's example vectors."""
+    """Return each person's stumps against their rivals, from the features of everyone's copies."""
+    templates = tables.templates
     rivals = _look_alikes(templates[:, 0])
     stumps = np.zeros((*rivals.shape, ROUNDS, 4), np.uint16)
     stumps[..., 0] = rivals[..., None]
-    examples = [
-        vectors[np.random.default_rng(0).permutation(len(vectors))[:MAX_EXAMPLES]]
-        for vectors in people
-    ]
+    examples = [_examples(features, tables) for features in people]
     for person in range(len(people)):
         progress("Boosting pairs of look-alikes", person, len(people))
         for place, rival in enumerate(rivals[person]):
@@ -38,14 +36,21 @@ def learn_vote(
     return stumps.reshape(len(people), rivals.shape[1] * ROUNDS, 4)
 
 
+def _examples(features: Features, tables: Tables) -> Vectors:
+    rows = features.reshape(-1, FEATURES)
+    chosen = np.random.default_rng(0).permutation(len(rows))[:MAX_EXAMPLES]
+    return embed(rows[chosen], tables.mean, tables.projection)
+
+
 def _look_alikes(centres: Vectors) -> NDArray[np.uint16]:
     """The others with the nearest centres."""
-    vectors = centres.astype(np.float32)
-    rivals = np.empty((len(centres), min(len(centres) - 1, RIVALS)), np.uint16)
+    vectors, count = centres.astype(np.float32), min(len(centres) - 1, RIVALS)
+    rivals = np.empty((len(centres), count), np.uint16)
     for person, vector in enumerate(vectors):
         similarity = vectors @ vector
         similarity[person] = -np.inf
-        rivals[person] = np.argsort(-similarity, kind="stable")[: rivals.shape[1]]
+        near = np.flatnonzero(similarity >= np.partition(similarity, -count)[-count])
+        rivals[person] = near[np.argsort(-similarity[near], kind="stable")[:count]]
     return rivals
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from haarware import InputError, Recogniser, load_gallery, read_picture, save_gallery
 from haarware.recognition.gallery_file import gallery_bytes
+from haarware.recognition.reference import recognise
+from support.people import plain_recognise
 
 # Never make these again: they stand for the galleries that users have saved.
 FORMAT_1 = Path(__file__).with_name("fixtures") / "format-1.gallery"
@@ -79,6 +81,9 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
         (header(people=[{"name": "a", "faces": 5}]), "1 names have tables for 3"),
         (header(people=[{"name": "a", "faces": 4}]), "faces cannot be"),
         (header(people=[{"name": "a", "faces": n} for n in (2, 2, 1)]), "two people have"),
+        (header(people=[{"name": "a", "faces": 1}] * 10_001), "at most 10000"),
+        ({"gallery.json": b" " * (11 << 20)}, "limit of 10,000 people"),
+        ({"gallery.json": b"[]"}, "not a JSON object"),
         ({"mean.npy": None}, "mean.npy"),
         ({"mean.npy": pickle.dumps([1])}, "not a valid gallery"),
         ({"mean.npy": npy(np.array([None] * 576))}, "allow_pickle"),
@@ -110,3 +115,32 @@ def test_damage_is_refused_or_harmless(tmp_path):
         except InputError:
             refused += 1
     assert refused > 150
+
+
+def test_members_changed_behind_a_right_checksum_are_refused_or_read_within_bounds(tmp_path):
+    with zipfile.ZipFile(FORMAT_1) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    faces, rng = read_picture(QUERIES).reshape(-1, 32, 32)[:1], np.random.default_rng(0)
+    words = [b"", b"0", b"9", b"-1", b"\xff", b"9" * 12, b"True", b"O", b"V0", b"[]", b"null"]
+    opened = 0
+    for name in rng.choice(list(members), 600).tolist():
+        content = members[name]
+        place = rng.integers(min(len(content), rng.choice([80, 400])))  # Mostly in the headers.
+        changed = content[:place] + words[rng.integers(len(words))] + content[place + 1 :]
+        try:
+            tables = load_gallery(rewritten(tmp_path, {name: changed})).tables
+        except InputError:
+            continue
+        opened += 1
+        # NumPy checks the indices that the kernels do not.
+        assert recognise(tables, faces).tolist() == [plain_recognise(tables, faces[0])]
+    assert 20 < opened < 300
+
+
+@pytest.mark.parametrize("descr", ["u1", "V0"])
+def test_an_array_that_claims_to_be_vast_is_refused(tmp_path, descr):
+    content = io.BytesIO()
+    claim = {"descr": descr, "fortran_order": True, "shape": (10**9, 10**9)}
+    np.lib.format.write_array_header_1_0(content, claim)
+    with pytest.raises(InputError, match="not a valid gallery"):
+        load_gallery(rewritten(tmp_path, {"faces.npy": content.getvalue()}))

@@ -8,6 +8,7 @@ from haarware.recognition.gallery import Person
 from haarware.recognition.gallery_file import gallery_bytes
 from haarware.train.recognition.enrolment import remove_people
 from haarware.train.recognition.learning import learn_gallery
+from haarware.train.recognition.projection import scatter
 from haarware.train.recognition.threshold import choose_threshold
 from support.needs import DATA, needs_data
 from support.people import hard_faces, synthetic_faces, synthetic_people
@@ -66,3 +67,10 @@ def test_real_faces_held_out_from_the_training_half():
     assert np.mean(names(Recogniser(gallery), queries) == truth) >= 0.65
     answers = names(Recogniser(gallery), np.concatenate(strangers))
     assert answers.count(None) >= 0.95 * len(answers)
+
+
+def test_the_scatter_of_people_with_few_and_many_pictures_is_the_plain_sum():
+    rng = np.random.default_rng(0)
+    people = [rng.integers(0, 113, (count, 24, 576), np.uint8) for count in (2, 400, 1)]
+    expected = sum(np.cov(own.reshape(-1, 576).T, bias=True) * len(own) for own in people)
+    assert np.abs(scatter(people) - expected).max() < 1e-4 * expected.max()
