@@ -1,8 +1,10 @@
 """Bootstrapping: scans backgrounds with the cascade so far, and keeps the false hits."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,10 @@ from haarware.reference import Scanner, shrink
 from haarware.train.backgrounds import Background, count_windows
 
 MAX_VIEWS = 48
+# Even a short scan is spread over this many pictures, or over fewer that have this many pixels:
+# each is read and turned whole, however little of it is scanned.
 MIN_PICTURES = 600
+MIN_PIXELS = 6e8
 # A part of a picture is at least this many windows across.
 MIN_PART = 3
 MAX_ON_OBJECT = 0.25
@@ -81,9 +86,9 @@ def mine(
     """Scan about `windows` windows, spread over many pictures, and keep up to `count` hits."""
     passes = windows / sum(count_windows(scene.size, cascade.window) for scene in backgrounds)
     wanted = min(passes, MAX_VIEWS) * len(backgrounds)
-    order = np.resize(
-        rng.permutation(len(backgrounds)), max(round(wanted), min(MIN_PICTURES, len(backgrounds)))
-    )
+    area = fmean(math.prod(scene.size) for scene in backgrounds)
+    fewest = min(MIN_PICTURES, math.ceil(MIN_PIXELS / area), len(backgrounds))
+    order = np.resize(rng.permutation(len(backgrounds)), max(round(wanted), fewest))
     views = [
         View(backgrounds[index], int(rng.integers(2**63)), number >= len(backgrounds))
         for number, index in enumerate(order.tolist())

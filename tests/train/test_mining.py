@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -72,3 +74,16 @@ def test_pictures_past_the_cache_are_read_again_and_must_not_change(marked, monk
     Image.new("L", (90, 60)).save(marked / "a.png")
     with pytest.raises(InputError, match="has changed"):
         background.pixels()
+
+
+@pytest.mark.parametrize(("size", "pictures"), [(Size(640, 480), 600), (Size(4000, 3000), 50)])
+def test_a_short_scan_reads_many_small_pictures_or_fewer_large_ones(marked, size, pictures):
+    [background], views = load(marked / "a.png"), []
+
+    def count_views(function, tasks):
+        views.extend(view for task in tasks for view in task.views)
+        return [function(tasks[0])]
+
+    backgrounds, rng = [replace(background, size=size)] * 2000, np.random.default_rng(0)
+    mine(blank_cascade(Size(20, 20)), backgrounds, 10, rng, count_views, windows=1e4)
+    assert len(views) == pictures
