@@ -49,8 +49,6 @@ def detect(
     """Find objects in pictures, videos or a camera."""
     if bool(images) == (camera is not None):
         raise InputError("give either pictures, videos or folders, or else --camera")
-    if csv and csv.suffix.lower() != ".csv":
-        raise InputError(f"--csv takes the name of a .csv file to write, not {csv}")
 
     from haarware.batch import Batch
     from haarware.detector import Detector

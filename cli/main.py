@@ -1,5 +1,7 @@
 """The entry point: lists the commands and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,7 +12,6 @@ from typing import NoReturn
 import typer
 
 from haarware.cli.build import build
-from haarware.cli.compiling import compile_notice
 from haarware.cli.demo import demo
 from haarware.cli.detect import detect
 from haarware.cli.driver import driver
@@ -26,6 +27,7 @@ from haarware.cli.train import train
 from haarware.cli.verify import verify
 from haarware.cli.virtual_board import virtual_board
 from haarware.errors import CheckFailed, InputError
+from haarware.progress import on_first_compile
 
 app = typer.Typer(
     help="From labelled pictures to a verified object detector circuit.",
@@ -56,13 +58,14 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting numba's objects at exit takes a fifth of a short run.
     # A picture that cannot be read gets a message of ours; one that can needs none.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A print fails where it stands, not at exit, and never for a letter in a name.
         sys.stdout.reconfigure(line_buffering=True, errors="replace")
     try:
-        with compile_notice():
+        with on_first_compile(lambda: say("Compiling for this machine; later runs skip this.")):
             app()
     except CheckFailed as error:
         _fail(str(error), status=1)

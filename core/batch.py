@@ -34,7 +34,7 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
     | {".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
 )
-OUTPUT_NAME = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+)\.(png|mp4)$")
+OUTPUT_ENDING = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+)\.(png|mp4)$")
 
 
 class Result(NamedTuple):
@@ -56,33 +56,21 @@ class Batch:
     """
 
     detector: Detector
-    draw: Path | None = None
-    crops: Path | None = None
+    draw: PathLike | None = None
+    crops: PathLike | None = None
     max_frames: int | None = None
     progress: Progress = silent
 
-    def files(self, paths: Iterable[PathLike]) -> Iterator[Result | InputError]:
+    def files(self, paths: PathLike | Iterable[PathLike]) -> Iterator[Result | InputError]:
         """Yield results in the order of the input, and in a bad file's place its error.
 
         An output that cannot be written ends the run with a `WriteError`.
         """
-        files: list[str] = []
-        for path in paths:
-            if not is_folder(path):
-                files.append(os.fspath(path))
-                continue
-            for entry in search_folder(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES):
-                if isinstance(entry, InputError):
-                    yield entry
-                elif not self._earlier_stems(entry):
-                    files.append(str(entry))
-        stems = files
-        if self.draw or self.crops:
-            # An earlier output that is named as an input must outlive this run.
-            taken = [stem for file in files for stem in self._earlier_stems(Path(file))]
-            stems = output_stems(files, taken)
+        folders = [folder for folder in (self.draw, self.crops) if folder]
+        jobs, errors = list_inputs(paths, PICTURE_SUFFIXES | VIDEO_SUFFIXES, folders, OUTPUT_ENDING)
+        yield from errors
         done = 0
-        for is_video, run in groupby(zip(files, stems, strict=True), lambda job: _is_video(job[0])):
+        for is_video, run in groupby(jobs, lambda job: _is_video(job[0])):
             if is_video:
                 for path, stem in run:
                     yield from self._video_file(path, stem)
@@ -90,8 +78,8 @@ class Batch:
             else:
                 for result in self._pictures(list(run)):
                     done += 1
-                    if len(files) > 1:
-                        self.progress("Detecting", done, len(files))
+                    if len(jobs) > 1:
+                        self.progress("Detecting", done, len(jobs))
                     yield result
 
     def camera(self, name: str, stop: Event) -> Iterator[Result]:
@@ -101,14 +89,6 @@ class Batch:
         video = Video.camera(name)
         frames = takewhile(lambda frame: frame.number == 0 or not stop.is_set(), video)
         yield from self._video(video, frames, video.name, self.detector, threads=1)
-
-    def _earlier_stems(self, file: Path) -> list[str]:
-        """If an earlier run left this file in an output folder, the stem that it was named by."""
-        if not OUTPUT_NAME.search(file.name):
-            return []
-        stem = _real(file.parent) / OUTPUT_NAME.sub("", file.name)
-        folders = (_real(folder) for folder in (self.draw, self.crops) if folder)
-        return [str(stem.relative_to(folder)) for folder in folders if folder in stem.parents]
 
     def _share(self, jobs: int | None) -> tuple[Detector, int]:
         """Give each thread whole pictures if there are enough, so that decoding is shared too."""
@@ -130,7 +110,7 @@ class Batch:
                     image = as_image(path)
                     self._save_crops(image, boxes, stem)
                     if self.draw:
-                        _save_png(_drawn(image, boxes), self.draw / f"{stem}.boxes.png")
+                        _save_png(_drawn(image, boxes), Path(self.draw, f"{stem}.boxes.png"))
             except WriteError:
                 raise
             except InputError as error:
@@ -165,7 +145,8 @@ class Batch:
 
         with ExitStack() as stack:
             if self.draw:
-                writer = stack.enter_context(writing_video(self.draw / f"{stem}.boxes.mp4", video))
+                target = Path(self.draw, f"{stem}.boxes.mp4")
+                writer = stack.enter_context(writing_video(target, video))
             results = map_in_order(detect, islice(frames, self.max_frames), threads)
             for done, (result, drawn) in enumerate(results, 1):
                 if drawn is not None:
@@ -177,7 +158,40 @@ class Batch:
         if self.crops:
             for number, (x, y, width, height, _) in enumerate(boxes, 1):
                 crop = image.crop((x, y, x + width, y + height))
-                _save_png(crop, self.crops / f"{stem}.crop-{number}.png")
+                _save_png(crop, Path(self.crops, f"{stem}.crop-{number}.png"))
+
+
+def list_inputs(
+    paths: PathLike | Iterable[PathLike],
+    suffixes: frozenset[str],
+    out: Sequence[PathLike],
+    ending: re.Pattern[str],
+) -> tuple[list[tuple[str, str]], list[InputError]]:
+    """Return each file to read with the stem of its outputs, and the folders' errors.
+
+    A file in one of the folders `out` whose name has the `ending` is an earlier run's output. A
+    search skips it; if it is named as an input, no output of this run takes its place.
+    """
+
+    def earlier_stems(file: Path) -> list[str]:
+        if not ending.search(file.name):
+            return []
+        stem = _real(file.parent) / ending.sub("", file.name)
+        return [str(stem.relative_to(home)) for home in map(_real, out) if home in stem.parents]
+
+    files, errors = [], []
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        if not is_folder(path):
+            files.append(os.fspath(path))
+            continue
+        for entry in search_folder(path, suffixes):
+            if isinstance(entry, InputError):
+                errors.append(entry)
+            elif not earlier_stems(entry):
+                files.append(str(entry))
+    reserved = (stem for file in files for stem in earlier_stems(Path(file)))
+    stems = output_stems(files, reserved) if out else files
+    return list(zip(files, stems, strict=True)), errors
 
 
 def output_stems(files: Sequence[str], reserved: Iterable[str] = ()) -> list[str]:
@@ -199,7 +213,7 @@ def output_stems(files: Sequence[str], reserved: Iterable[str] = ()) -> list[str
     return stems
 
 
-def _real(path: Path) -> Path:
+def _real(path: PathLike) -> Path:
     return Path(os.path.realpath(path))  # `resolve` raises at a loop of links.
 
 

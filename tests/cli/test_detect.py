@@ -12,6 +12,7 @@ from PIL import Image
 
 import haarware as library
 from haarware import video
+from haarware.batch import Batch
 from haarware.labels import Label, read_labels
 from haarware.scoring import overlap
 from support import oracle
@@ -153,6 +154,12 @@ def test_sizes_that_could_find_nothing_are_refused(haarware, sizes):
     outcome = haarware("detect", "face", "face.jpg", *sizes)
     assert outcome.status == 2
     assert "none of those sizes" in outcome.err
+
+
+def test_a_batch_takes_plain_strings():
+    (result,) = Batch(library.Detector(), draw="out").files("face.jpg")
+    assert is_the_face(result.boxes[0]._asdict())
+    assert Image.open("out/face.boxes.png").size == (512, 600)
 
 
 def test_the_csv_is_a_label_file_and_holds_no_formula(haarware, folder):

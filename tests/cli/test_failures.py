@@ -107,7 +107,7 @@ def test_a_run_that_is_cut_off_keeps_the_earlier_outputs(haarware, end):
         assert process.stdout.readline()
         process.kill() if end == "kill" else process.stdout.close()
         assert not messages(process.stderr.read())
-    assert process.returncode
+    assert process.returncode == (-9 if end == "kill" else 1)
     assert files("[!.]*" if end == "kill" else "*") == before
 
 
