@@ -1,27 +1,20 @@
 """Frames per second against area, for routed circuits: `uv run python benchmarks/circuits.py`.
 
-Frames per second is nextpnr's clock over the mean simulated cycles per frame, frames back to back.
-Each frame is filled with 320x240 cells, each a different fddb-dev photograph. Results are kept in
-the output folder, so a run can name a few designs and still draw them all.
+Results are kept in the output folder, so a run can name a few designs and still draw them all.
 """
 
 import argparse
 import json
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from mosaics import mosaics, route_and_simulate
 
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import generate, propose
-from haarware.hdl.detector.scenes import CELL, mosaic
-from haarware.hdl.synthesis import build
-from haarware.pictures import find_pictures, read_picture
-from haarware.sim.detector import verify
 
-PHOTOGRAPHS = Path(__file__).resolve().parents[2] / "shared/data/fddb-dev/images"
 QVGA, VGA, FULL_HD = Size(320, 240), Size(640, 480), Size(1920, 1080)
 
 
@@ -47,39 +40,13 @@ PUBLISHED = [("Rosetta", "Zynq 7045", QVGA, 30.3, 62_688)]
 def measure(name: str, out: Path, most_frames: int) -> None:
     model, frame, request = DESIGNS[name]
     model = model() if callable(model) else model
-    photographs = find_pictures([PHOTOGRAPHS])
-    cells = -(-frame.width // CELL.width) * -(-frame.height // CELL.height)
-    pictures = map(read_picture, photographs)
-    frames = [mosaic(pictures, frame) for _ in range(min(len(photographs) // cells, most_frames))]
-
-    started = time.perf_counter()
+    frames = mosaics(frame)[:most_frames]
     design = generate(model, frame, out / name, **request)
-    generating = time.perf_counter() - started
-    built, simulated = build(design), verify(design, frames)
-    if not simulated.bit_exact:
-        raise SystemExit(f"{name}: {simulated.mismatches[0]}")
-    report = design.report.model_dump()
-    shape = {key: report[key] for key in ("unrolled", "engines", "lanes", "pixels_per_clock")}
-    shape["engines"] = shape["engines"] or 1
-    result = {
-        "name": name,
-        "frame": frame,
-        **shape,
-        **built.as_json(),
-        "frames": len(frames),
-        "cycles": simulated.cycles_per_frame,
-        "slowest_cycles": max(result.cycles for result in simulated.frames),
-        "latency_cycles": max(result.latency for result in simulated.frames),
-        "estimated_resources": report["estimated_resources"],
-        "estimated_cycles": report["cycles_per_frame"],
-        "sampled_cycles": propose(model, frame, samples=frames, **shape).estimate.typical_cycles,
-        "generating_seconds": generating,
-    }
+    result = {"name": name, "frame": frame, **route_and_simulate(design, frames)}
+    shape = {key: result[key] or 1 for key in ("unrolled", "engines", "lanes", "pixels_per_clock")}
+    sampled = propose(model, frame, samples=frames, **shape)
+    result["sampled_cycles"] = sampled.estimate.typical_cycles
     (out / f"{name}.json").write_text(json.dumps(result, indent=2))
-
-
-def fps(result: dict, cycles: str = "cycles") -> float:
-    return result["clock_mhz"] * 1e6 / result[cycles]
 
 
 def print_tables(results: list[dict]) -> None:
@@ -87,9 +54,8 @@ def print_tables(results: list[dict]) -> None:
     print(" | Multipliers | Cycles | MHz | fps | Slowest frame, fps | Latency, cycles |")
     print("|---" * 12 + "|")
     for r in results:
-        speed = ["", "", ""]
-        if r["clock_mhz"]:
-            speed = [f"{r['clock_mhz']:.1f}", f"{fps(r):.1f}", f"{fps(r, 'slowest_cycles'):.1f}"]
+        rates = (r[key] for key in ("clock_mhz", "frames_per_second", "slowest_frames_per_second"))
+        speed = [f"{rate:.1f}" if rate else "" for rate in rates]
         cells = [
             r["name"],
             r["device"],
@@ -113,7 +79,9 @@ def print_tables(results: list[dict]) -> None:
 def plot(results: list[dict], path: Path) -> None:
     figure, axes = plt.subplots(figsize=(7, 4.2), layout="constrained")
     ours = [
-        (r["name"], r["device"], r["frame"], fps(r), r["luts"]) for r in results if r["clock_mhz"]
+        (r["name"], r["device"], r["frame"], r["frames_per_second"], r["luts"])
+        for r in results
+        if r["clock_mhz"]
     ]
     for label, marker, rows in (
         ("Haarware: routed and simulated, 4-input LUTs", "o", ours),

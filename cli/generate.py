@@ -163,6 +163,7 @@ def _print_summary(report: "Report") -> None:
     ]
     if fields["camera"]:
         rows.append(("camera buffer", f"{fields['camera']['buffer_depth']:,} beats"))
+        rows.append(("a crowd needs (estimate)", f"{fields['crowded_camera_backlog']:,} beats"))
     if report.clock_mhz:
         rows.append(("clock needed", f"{report.clock_mhz:g} MHz"))
     print_table(["", ""], rows)

@@ -50,7 +50,7 @@ _ECP5_SIZES = {
     45: Resources(43_848, 43_848, 108, 72),
     85: Resources(83_640, 83_640, 208, 156),
 }
-_ECP5_GRADES = {6: 117, 7: 123, 8: 130}
+_ECP5_GRADES = {6: 120, 7: 123, 8: 126}
 _XILINX_SIZES = {
     "XC7A35T": Resources(20_800, 41_600, 100, 90),
     "XC7A100T": Resources(63_400, 126_800, 270, 240),

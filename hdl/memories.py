@@ -21,17 +21,24 @@ WIDEST_BLOCK = BLOCK_SHAPES[-1][1]
 MAX_LUT_RAM_DEPTH = 32
 
 
-def bank_shape(width: int, depth: int) -> tuple[int, int]:
-    """The fewest blocks that hold a memory, and the depth of one bank of them."""
-    blocks, _, bank_depth = min(
-        (-(-depth // words) * -(-width // bits), -(-depth // words), words)
-        for words, bits in BLOCK_SHAPES
+def _bank_blocks(width: int, depth: int) -> int:
+    return min(-(-width // bits) for words, bits in BLOCK_SHAPES if words >= depth)
+
+
+def bank_depths(width: int, depth: int) -> list[int]:
+    """The banks that hold a memory in the fewest blocks, and then with the smallest multiplexer.
+
+    They are equally deep but for the last, which takes what is left.
+    """
+    splits = (
+        [min(words, depth - start) for start in range(0, depth, words)] for words, _ in BLOCK_SHAPES
     )
-    return blocks, bank_depth
+    return min(splits, key=lambda banks: (sum(_bank_blocks(width, n) for n in banks), len(banks)))
 
 
 def block_count(width: int, depth: int) -> int:
-    return bank_shape(width, depth)[0] if depth > MAX_LUT_RAM_DEPTH else 0
+    banks = bank_depths(width, depth)
+    return sum(_bank_blocks(width, words) for words in banks if words > MAX_LUT_RAM_DEPTH)
 
 
 def rom_depth(words: int) -> int:
@@ -118,13 +125,13 @@ class BankedRam(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        _, bank_depth = bank_shape(self.width, self.depth)
-        low_bits = bits_for(bank_depth - 1)
+        depths = bank_depths(self.width, self.depth)
+        low_bits = bits_for(depths[0] - 1)
         write_address = register(m, self.write_address[:low_bits], "address")
         write_data = register(m, self.write_data, "data")
         words = []
-        for number in range(-(-self.depth // bank_depth)):
-            m.submodules[f"bank{number}"] = bank = Ram(self.width, min(bank_depth, self.depth))
+        for number, depth in enumerate(depths):
+            m.submodules[f"bank{number}"] = bank = Ram(self.width, depth)
             write = self.write & (self.write_address >> low_bits == number)
             wanted = ~self.blank & (self.read_address >> low_bits == number)
             m.d.comb += [

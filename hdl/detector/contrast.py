@@ -1,6 +1,6 @@
 """The contrast of each lane's window, from running sums and a pipelined square root."""
 
-from amaranth import Module, Signal, Value, signed
+from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,18 +10,18 @@ from haarware.hdl.detector.line_store import store_access
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.memories import BankedRam
 from haarware.hdl.pipeline import (
-    MULTIPLY_LATENCY,
     bits_for,
     delay,
     history,
-    multiply,
     register,
     strobes,
 )
+from haarware.hdl.products import product, product_latency, square
 from haarware.hdl.square_root import square_root
 
+MAX_PAIR = 2 * 255
 # Cycles from a column to the change that it makes to its sum of squares.
-CHANGED = 1 + MULTIPLY_LATENCY
+CHANGED = 1 + product_latency(MAX_PAIR)
 
 
 def column_sums(plan: Plan) -> data.StructLayout:
@@ -30,14 +30,17 @@ def column_sums(plan: Plan) -> data.StructLayout:
     return data.StructLayout({"pixels": bits_for(rows * 255), "squares": bits_for(rows * 255**2)})
 
 
-def spread_tree(plan: Plan) -> AdderTree:
-    return AdderTree([plan.cascade.inner_area, -1])
+def area_tree(plan: Plan) -> AdderTree:
+    return AdderTree([plan.cascade.inner_area])
+
+
+def terms_latency(plan: Plan) -> int:
+    """From a window's sums to the two terms of its spread."""
+    return max(area_tree(plan).latency, product_latency(plan.cascade.inner_area * 255))
 
 
 def contrast_latency(plan: Plan) -> int:
-    return (
-        CHANGED + plan.lanes + 2 + MULTIPLY_LATENCY + spread_tree(plan).latency + plan.contrast_bits
-    )
+    return CHANGED + plan.lanes + 2 + terms_latency(plan) + 1 + plan.contrast_bits
 
 
 class Contrast(wiring.Component):
@@ -70,7 +73,7 @@ class Contrast(wiring.Component):
             entering, leaving = self.column[lane + plan.window.height - 2], self.column[lane]
             change = register(m, entering - leaving, f"change{lane}")
             both = register(m, entering + leaving, f"both{lane}")
-            square_change = multiply(m, change, both, f"square_change{lane}", signed(17))
+            square_change = product(m, change, both, MAX_PAIR, 17, f"square_change{lane}")
             wait = CHANGED + lane
             above, sums = sums, Signal(layout, name=f"sums{lane}", reset_less=True)
             m.d.sync += [
@@ -89,16 +92,18 @@ class Contrast(wiring.Component):
 
             pixels = across(aligned.pixels, area * 255, f"pixels{lane}")
             squares = across(aligned.squares, area * 255**2, f"squares{lane}")
-            terms = [
-                delay(m, squares, MULTIPLY_LATENCY, "squares"),
-                multiply(m, pixels, pixels, "sum_squared"),
-            ]
-            dropped = 2 * plan.cascade.contrast_shift
-            with CarryChains(m) as chains:
-                spread = spread_tree(plan).build(
-                    chains, terms, dropped + 2 * plan.contrast_bits, "spread"
-                )
-            m.d.comb += self.contrasts[lane].eq(square_root(m, spread[dropped:], f"root{lane}_"))
+            m.d.comb += self.contrasts[lane].eq(self._root_of_spread(m, pixels, squares, lane))
 
         m.d.comb += [ram.write.eq(valid[summed]), ram.write_data.eq(sums)]
         return m
+
+    def _root_of_spread(self, m: Module, pixels: Value, squares: Value, lane: int) -> Value:
+        plan, tree, highest = self.plan, area_tree(self.plan), self.plan.cascade.inner_area * 255
+        dropped, latency = 2 * plan.cascade.contrast_shift, terms_latency(plan)
+        bits = dropped + 2 * plan.contrast_bits
+        squares = delay(m, squares, latency - tree.latency, "squares")
+        with CarryChains(m) as chains:
+            scaled = tree.build(chains, [squares], bits, "scaled")
+        pixels = delay(m, pixels, latency - product_latency(highest), "pixels")
+        spread = register(m, scaled - square(m, pixels, highest, "sum_squared"), "spread", bits)
+        return square_root(m, spread[dropped:], f"root{lane}_")

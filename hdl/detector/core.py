@@ -1,6 +1,6 @@
 """The blocks, joined: pixels in, hits out."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -9,6 +9,7 @@ from haarware.hdl.detector.framer import Framer, video_beat
 from haarware.hdl.detector.front import Front, FrontPlan
 from haarware.hdl.detector.integral import Integral
 from haarware.hdl.detector.line_store import LineStore
+from haarware.hdl.detector.pages import Pages
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.pyramid import Pyramid
 from haarware.hdl.detector.row_buffer import RowBuffer
@@ -16,7 +17,7 @@ from haarware.hdl.detector.sequencer import Sequencer
 from haarware.hdl.detector.survivors import Survivors
 from haarware.hdl.detector.tail import Tail
 from haarware.hdl.detector.timing import Timing
-from haarware.hdl.pipeline import bits_for, delay, history, register, strobes
+from haarware.hdl.pipeline import delay, history, register, strobes
 from haarware.hdl.streams import SkidBuffer
 from haarware.hdl.words import OUTPUT_BEAT
 
@@ -46,8 +47,9 @@ class DetectorCore(wiring.Component):
         m.submodules.integral = integral = Integral(plan)
         m.submodules.contrast = contrast = Contrast(plan)
         m.submodules.front = front = Front(plan)
-        m.submodules.survivors = survivors = Survivors(plan, timing.ring_depth)
-        m.submodules.tail = tail = Tail(plan, timing.ring_depth)
+        m.submodules.pages = pages = Pages(plan, timing.paging, timing.verdict - timing.sums)
+        m.submodules.survivors = survivors = Survivors(plan, timing.paging)
+        m.submodules.tail = tail = Tail(plan, timing.paging)
 
         wiring.connect(m, wiring.flipped(self.video), entrance.i)
         wiring.connect(m, entrance.o, framer.i)
@@ -87,6 +89,11 @@ class DetectorCore(wiring.Component):
             front.contrasts.eq(delay(m, contrasts, timing.contrast_wait, "contrasts")),
             tail.valid.eq(valid[timing.sums]),
             tail.sums.eq(integral.sums),
+            tail.address.eq(pages.address),
+            pages.stored.eq(valid[timing.sums]),
+            pages.judged.eq(valid[timing.verdict]),
+            pages.claim.eq(survivors.claim),
+            survivors.location.eq(pages.location),
             survivors.valid.eq(valid[timing.verdict]),
             survivors.starts_pass.eq(starts[timing.verdict]),
             survivors.tag.eq(self._relay(m, order.tag, starts)),
@@ -94,11 +101,11 @@ class DetectorCore(wiring.Component):
         ]
 
         held = [
-            (survivors.waiting, survivors.oldest),
-            (survivors.o.valid, survivors.o.payload.position),
-            *((engine.busy, engine.position) for engine in tail.engines),
+            (survivors.waiting, survivors.oldest.page),
+            (survivors.o.valid, survivors.o.payload.location.page),
+            *((engine.busy, engine.page) for engine in tail.engines),
         ]
-        m.d.comb += sequencer.room.eq(self._room(m, valid[0], held))
+        m.d.comb += sequencer.room.eq(self._room(m, pages.next_page, held))
         return m
 
     def _relay(self, m: Module, tag: data.View, starts: list[Value]) -> Value:
@@ -109,14 +116,12 @@ class DetectorCore(wiring.Component):
             relayed = register(m, relayed, "tag", when=starts[time])
         return relayed
 
-    def _room(self, m: Module, ordered: Value, held: list[tuple[Value, Value]]) -> Value:
-        """Whether the scan is less than its lead ahead of every window that is still wanted."""
-        position = Signal(bits_for(self.timing.ring_depth - 1))
-        with m.If(ordered):
-            m.d.sync += position.eq(position + 1)
-        leads = [
-            register(m, position - window, "lead", len(position), only_if=wanted)
-            for wanted, window in held
+    def _room(self, m: Module, next_page: Value, held: list[tuple[Value, Value]]) -> Value:
+        """Whether the ring has pages to spare, counting from each window that is still wanted."""
+        most = self.timing.paging.most_claims
+        claims = [register(m, next_page - page, "claims", len(page)) for _, page in held]
+        too_many = [
+            register(m, register(m, wanted, "wanted") & (count >= most), "too_many")
+            for (wanted, _), count in zip(held, claims, strict=True)
         ]
-        too_far = [register(m, lead >= self.timing.lead, "too_far") for lead in leads]
-        return register(m, ~Cat(too_far).any(), "room")
+        return register(m, ~Cat(too_many).any(), "room")

@@ -1,12 +1,11 @@
 """Predicts a circuit's cycles on a picture, from how many stumps each window needs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.hdl.detector import engine
+from haarware.hdl.detector.engine import Timeline
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.program import tail_program
 from haarware.hdl.detector.schedule import frame_passes
@@ -16,9 +15,12 @@ from haarware.pictures import Grey
 from haarware.reference import Scanner, shrink
 
 Integers = NDArray[np.int64]
+# For each level, the number of stumps that each window needs.
+Depths = list[NDArray[np.int32]]
 
 # From an engine going idle to the sequencer's next order.
 RELEASE = 4
+NEVER = 2**62
 
 
 class Prediction(NamedTuple):
@@ -27,8 +29,7 @@ class Prediction(NamedTuple):
     backlog: int
 
 
-def window_depths(plan: Plan, picture: Grey) -> list[NDArray[np.int32]]:
-    """For each level, the number of stumps that each window needs."""
+def window_depths(plan: Plan, picture: Grey) -> Depths:
     scanner, depths = Scanner(plan.cascade), []
     for level in plan.levels:
         depths.append(scanner.depths(picture) if level.scanned else np.zeros((0, 0), np.int32))
@@ -39,7 +40,7 @@ def window_depths(plan: Plan, picture: Grey) -> list[NDArray[np.int32]]:
 class Workload:
     """One picture's survivors in the order of the scan, for any plan with these lanes and front."""
 
-    def __init__(self, plan: Plan, depths: Sequence[NDArray[np.int32]]) -> None:
+    def __init__(self, plan: Plan, depths: Depths) -> None:
         self._levels = np.array(
             [level.number for level, _ in frame_passes(plan.levels, plan.lanes)]
         )
@@ -67,14 +68,23 @@ class Workload:
         camera = plan.options.camera
         line = camera.total.width / plan.options.pixels_per_clock if camera else 0
         engines_free = np.zeros(max(plan.engines, 1), np.int64)
+        paging, barriers = timing.paging, np.empty_like(self._columns)
+        _find_barriers(
+            self._columns,
+            plan.window.width,
+            paging.page_columns,
+            paging.most_claims,
+            np.empty_like(self._columns),
+            barriers,
+        )
         scanned, received, backlog = _run(
             self._levels,
             self._widths,
             self._columns,
+            barriers + timing.stop,
             (self._costs * crowding).astype(np.int64),
             engines_free,
             np.zeros_like(self._columns),
-            timing.lead + RELEASE,
             timing.survivor,
             plan.pass_gap,
             plan.lanes * plan.beats_per_line,
@@ -89,10 +99,11 @@ class Workload:
 
 def engine_cycles(plan: Plan) -> Integers:
     """How long a window keeps an engine, by the number of stumps that it needs."""
-    program = tail_program(tuple(plan.tail_steps), plan.rows_per_ram, plan.lanes)
+    program = tail_program(tuple(plan.tail_steps), plan.ring_rams, plan.lanes)
     operations = [count for count, op in enumerate(program, 1) if op.completes is not None]
     in_front = [0] * (len(plan.front_steps) + 1)
-    return np.array([*in_front, *(count + engine.OVERHEAD for count in operations)])
+    overhead = Timeline(program).overhead
+    return np.array([*in_front, *(count + overhead for count in operations)])
 
 
 def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
@@ -100,10 +111,34 @@ def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
     if not plan.engines:
         # Several lanes can find hits faster than the port sends them.
         return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
-    longest = int(engine_cycles(plan)[-1]) + plan.engines
+    # To hand a window over takes two cycles and to take its result one, while the others may wait.
+    longest = int(engine_cycles(plan)[-1]) + 3 * (plan.engines - 1)
     # While the scan waits every engine works, but for one window's time in each lap of the ring.
-    laps = unhindered // (timing.lead - timing.survivor) + 1 if plan.engines > 1 else 1
-    return unhindered + (-(-plan.windows_per_frame // plan.engines) + laps) * longest
+    pages, page_columns = timing.paging
+    lap = max((pages - 3) * page_columns - plan.window.width - timing.survivor, 1)
+    turns = -(-plan.windows_per_frame // plan.engines) + unhindered // lap + 1
+    return unhindered + min(turns, plan.windows_per_frame + 1) * longest
+
+
+@bare_kernel
+def _find_barriers(
+    columns: Integers, width: int, size: int, most_claims: int, claims: Integers, barriers: Integers
+) -> None:
+    """For each survivor, the column whose claim stops the scan until that survivor is done."""
+    count = 0
+    turn = -size
+    for number in range(len(columns)):
+        first = columns[number] - width
+        # Until `count` is final, a survivor's barrier holds the page that it starts in.
+        if columns[number] >= turn:
+            barriers[number] = count - (first < turn)
+            claims[count], turn = columns[number], max(first, turn) + size
+            count += 1
+        else:
+            barriers[number] = count - 1 - (first < turn - size)
+    for number in range(len(columns)):
+        last = barriers[number] + most_claims - 1
+        barriers[number] = claims[last] if last < count else NEVER
 
 
 @bare_kernel
@@ -111,10 +146,10 @@ def _run(
     levels: Integers,
     widths: Integers,
     columns: Integers,
+    barriers: Integers,
     costs: Integers,
     engines_free: Integers,
     finished: Integers,
-    lead: int,
     latency: int,
     gap: int,
     beats_per_pass: int,
@@ -137,7 +172,7 @@ def _run(
         while True:
             # Skip to the next survivor, or to where the scan must wait for an earlier one.
             survivor = columns[found] if found < len(columns) else end
-            barrier = columns[overtaken] + lead if overtaken < found else end
+            barrier = barriers[overtaken] if overtaken < found else end
             event = min(survivor, barrier, end)
             now, column = now + event - column, event
             if event == end:

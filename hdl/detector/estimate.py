@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from statistics import mean
 
-from haarware.hdl.detector.cycles import Workload, window_depths, worst_case_cycles
+import numpy as np
+from numpy.typing import NDArray
+
+from haarware.hdl.detector.cycles import Depths, Workload, window_depths, worst_case_cycles
 from haarware.hdl.detector.engine import TailPlan
 from haarware.hdl.detector.front import FrontPlan
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
+from haarware.hdl.detector.program import PORTS, stump_strips
 from haarware.hdl.detector.resources import estimate_resources
-from haarware.hdl.detector.scenes import busy_scene, fit
+from haarware.hdl.detector.scenes import CROWD_CELL, busy_scene, fit
 from haarware.hdl.detector.timing import Timing
 from haarware.hdl.devices import Resources
 from haarware.hdl.peripherals.estimate import with_peripherals
 from haarware.model import Cascade
-from haarware.pictures import Picture, as_grey
+from haarware.pictures import Grey, Picture, as_grey
 
 # A crowded frame gives the tail this many times the work of the slowest sample.
 CROWDING = 1.15
@@ -43,41 +48,87 @@ class Estimator:
 
     def __init__(self, cascade: Cascade, options: Options, samples: Sequence[Picture] = ()) -> None:
         self._base = Plan(cascade, options)
-        step = -(-len(samples) // MAX_SAMPLES) or 1
-        self.frames = [fit(as_grey(sample), options.frame) for sample in samples[::step]]
-        self.frames = self.frames or [busy_scene(options.frame)]
-        self._clutter = 1 if samples else PORTRAIT_CLUTTER
-        self._depths = [window_depths(self._base, frame) for frame in self.frames]
-        self._shared: dict[tuple[int, int], tuple[list[Workload], FrontPlan, TailPlan | None]] = {}
+        self._samples = samples[:: -(-len(samples) // MAX_SAMPLES) or 1]
+        self._clutter = 1 if len(samples) else PORTRAIT_CLUTTER
+        # These depend on only two options: `lanes` and `unrolled`.
+        self._parts = cache(self._plan_parts)
+        self._workloads = cache(self._find_workloads)
 
-    def estimate(self, options: Options, clock_mhz: float) -> Estimate:
-        """A camera buffer without a depth gets one that suffices at `clock_mhz`."""
-        plan = Plan(self._base.cascade, options, self._base.steps)
-        if (key := (plan.lanes, options.unrolled)) not in self._shared:
-            workloads = [Workload(plan, depths) for depths in self._depths]
-            self._shared[key] = workloads, FrontPlan(plan), TailPlan(plan) if plan.engines else None
-        workloads, front, tail = self._shared[key]
-        timing, typical, crowded = Timing(plan, front), self._clutter, self._clutter * CROWDING
+    @cached_property
+    def frames(self) -> list[Grey]:
+        frame = self._base.frame
+        return [fit(as_grey(sample), frame) for sample in self._samples] or [busy_scene(frame)]
 
-        if (camera := options.camera) and not camera.buffer_depth:
-            pace = clock_mhz / camera.clock_mhz
-            backlog = max(
-                load.predict(plan, timing, crowding=crowded, cycles_per_beat=pace).backlog
-                for load in workloads
-            )
-            depth = 2 ** max(backlog + plan.beats_per_line, 511).bit_length()
-            camera = camera.model_copy(update={"buffer_depth": depth})
-            plan = Plan(plan.cascade, options.model_copy(update={"camera": camera}), plan.steps)
+    def resources(self, options: Options) -> Resources:
+        return self._with_resources(self._plan(options), 0, 0, 0).resources
+
+    def least_tail_cycles(self, unrolled: int) -> float:
+        """A quick lower bound on the engines' work in the slowest sample."""
+        return float(self._stump_cycles[:, unrolled:].sum(axis=1).max() * self._clutter)
+
+    def estimate(self, options: Options) -> Estimate:
+        plan = self._plan(options)
+        timing, workloads = self._timing(plan), self._workloads(plan.lanes, options.unrolled)
 
         def cycles(crowding: float) -> list[int]:
             return [load.predict(plan, timing, crowding=crowding).cycles for load in workloads]
 
         worst_case = worst_case_cycles(plan, timing, cycles(0)[0])
-        core = Estimate(
-            plan,
-            estimate_resources(plan, front, tail),
-            min(round(mean(cycles(typical))), worst_case),
-            min(max(cycles(crowded)), worst_case),
-            worst_case,
+        typical, crowded = round(mean(cycles(self._clutter))), max(cycles(self._clutter * CROWDING))
+        return self._with_resources(
+            plan, *(min(n, worst_case) for n in (typical, crowded, worst_case))
         )
-        return with_peripherals(core)
+
+    def backlog(self, options: Options, clock_mhz: float) -> int:
+        """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample."""
+        plan = self._plan(options)
+        assert options.camera
+        timing, pace = self._timing(plan), clock_mhz / options.camera.clock_mhz
+        return max(
+            Workload(plan, depths)
+            .predict(plan, timing, crowding=CROWDING, cycles_per_beat=pace)
+            .backlog
+            for depths in self._crowds
+        )
+
+    @cached_property
+    def _depths(self) -> list[Depths]:
+        return [window_depths(self._base, frame) for frame in self.frames]
+
+    @cached_property
+    def _crowds(self) -> list[Depths]:
+        if len(self._samples):
+            return self._depths
+        return [window_depths(self._base, busy_scene(self._base.frame, CROWD_CELL))]
+
+    @cached_property
+    def _stump_cycles(self) -> NDArray[np.float64]:
+        """By sample and stump, the cycles that it would take if no port were ever idle."""
+        steps = self._base.steps
+        counts = [
+            sum(np.bincount(level.ravel(), minlength=len(steps) + 1) for level in depths)
+            for depths in self._depths
+        ]
+        reaching = np.cumsum(np.array(counts)[:, :0:-1], axis=1)[:, ::-1]
+        return reaching * np.array([len(stump_strips(step)) / PORTS for step in steps])
+
+    def _with_resources(self, plan: Plan, *cycles: int) -> Estimate:
+        resources = estimate_resources(plan, *self._parts(plan.lanes, plan.options.unrolled))
+        return with_peripherals(Estimate(plan, resources, *cycles))
+
+    def _plan(self, options: Options) -> Plan:
+        return Plan(self._base.cascade, options, self._base.steps)
+
+    def _timing(self, plan: Plan) -> Timing:
+        return Timing(plan, self._parts(plan.lanes, plan.options.unrolled)[0])
+
+    def _shaped(self, lanes: int, unrolled: int) -> Plan:
+        shape = {"lanes": lanes, "unrolled": unrolled}
+        return self._plan(self._base.options.model_copy(update=shape))
+
+    def _plan_parts(self, lanes: int, unrolled: int) -> tuple[FrontPlan, TailPlan | None]:
+        plan = self._shaped(lanes, unrolled)
+        return FrontPlan(plan), TailPlan(plan) if plan.engines else None
+
+    def _find_workloads(self, lanes: int, unrolled: int) -> list[Workload]:
+        return [Workload(self._shaped(lanes, unrolled), depths) for depths in self._depths]

@@ -37,6 +37,7 @@ class Proposal:
     # The clock that the circuit must reach, if the request implies one.
     needed_mhz: float | None
     sample: Grey
+    camera_backlog: int | None
 
     @property
     def report(self) -> Report:
@@ -51,6 +52,7 @@ class Proposal:
                 "cycles_per_frame": estimate.typical_cycles,
                 "crowded_cycles_per_frame": estimate.crowded_cycles,
                 "worst_case_cycles_per_frame": estimate.worst_case_cycles,
+                "crowded_camera_backlog": self.camera_backlog,
                 "estimated_resources": estimate.resources._asdict(),
                 **plan.options.model_dump(exclude={"name"}),
                 "unrolled": len(plan.front_steps),
@@ -90,14 +92,14 @@ def propose(
         fps = max(fps or 0, plain.camera_fps)
     goal = Goal(fps, part, clock_mhz or (part.planning_mhz if part else DEFAULT_CLOCK_MHZ))
     estimator = Estimator(cascade, plain, samples)
-    estimate = Planner(cascade, fixed, estimator).choose(goal)
+    estimate, backlog, _ = Planner(cascade, fixed, estimator).choose(goal)
 
     needed = clock_mhz
     if plain.camera:
         needed = goal.clock_mhz  # The buffer's depth holds for this clock.
     elif fps and not clock_mhz:
         needed = ceil(fps * estimate.typical_cycles / 1e5) / 10
-    return Proposal(estimate, goal, needed, estimator.frames[0])
+    return Proposal(estimate, goal, needed, estimator.frames[0], backlog)
 
 
 def generate(

@@ -50,7 +50,8 @@ class Plan:
         # The lanes' windows overlap in all but `lanes - 1` rows.
         self.column_rows = self.window.height + self.lanes - 1
         self.integral_bits = max(step.feature_bits for step in self.steps)
-        self.rows_per_ram = max(WIDEST_BLOCK // self.integral_bits, 1)
+        rows_per_ram = 2 if 2 * self.integral_bits <= WIDEST_BLOCK else 1
+        self.ring_rams = -(-self.column_rows // rows_per_ram)
         self.contrast_bits = bits_for(cascade.max_contrast)
         self.front_slack_bits = bits_for(self.front_steps[-1].max_slack)
         # A pass must not start on stores that the pass before is still writing.

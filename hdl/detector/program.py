@@ -2,12 +2,12 @@
 
 A feature is a sum of *strips*: weighted differences of two rows of one integral column. An engine
 has two ports, which take the stumps in turn, and an operation gives each port a strip. The engine's
-ring is a stack of RAMs, each with a few rows and its own address. So two strips can share an
-operation if they lie in the same column, or in different RAMs.
+ring deals a column's rows round its RAMs, and each RAM gives one row of one column a cycle. So two
+strips can share an operation unless they want different things of one RAM.
 """
 
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from haarware.hdl.detector.steps import Step
@@ -16,7 +16,7 @@ PORTS = 2
 
 
 class Strip(NamedTuple):
-    """`weight * (integral[bottom] - integral[top])`, in one column."""
+    """`weight * (integral[bottom] - integral[top])`, in one column. The weight is not negative."""
 
     column: int
     top: int = 0
@@ -38,44 +38,47 @@ def stump_strips(step: Step) -> list[Strip]:
     for column, corners in step.corners().items():
         weights = accumulate(-weight for weight in corners.values())
         runs = [(*rows, w) for rows, w in zip(pairwise(corners), weights, strict=False) if w]
-        strips += [Strip(column, *strip) for strip in min(step.edges(column), runs, key=len)]
+        for top, bottom, weight in min(step.edges(column), runs, key=len):
+            ends = (top, bottom) if weight > 0 else (bottom, top)
+            strips.append(Strip(column, *ends, abs(weight)))
     return strips
 
 
 @lru_cache(maxsize=32)
-def tail_program(steps: tuple[Step, ...], rows_per_ram: int, lanes: int) -> list[Operation]:
+def tail_program(steps: tuple[Step, ...], rams: int, lanes: int) -> list[Operation]:
     """Stumps complete in order, one at a time. The later of the two works where it can."""
 
-    def rams(strip: Strip) -> set[tuple[int, int]]:
-        """The RAM of each of its rows in each lane. Row 0 is zero, and in no RAM."""
-        return {
-            (lane, (row + lane - 1) // rows_per_ram)
-            for lane in range(min(lanes, rows_per_ram + 1))
-            for row in (strip.top, strip.bottom)
-            if row + lane
-        }
+    def share_a_ram(row: int, other: int) -> bool:
+        # Row 0 is zero and in no RAM, but only for the first lane.
+        return (row - other) % rams == 0 and (lanes > 1 or 0 not in (row, other))
+
+    def readable(strip: Strip) -> list[Strip]:
+        """A strip with both ends in one RAM is read as two."""
+        if share_a_ram(strip.top, strip.bottom):
+            between = min(strip.top, strip.bottom) + 1
+            return [strip._replace(bottom=between), strip._replace(top=between)]
+        return [strip]
+
+    def compatible(first: Strip, second: Strip) -> bool:
+        return not any(
+            share_a_ram(row, other) and (row, first.column) != (other, second.column)
+            for row in (first.top, first.bottom)
+            for other in (second.top, second.bottom)
+        )
 
     # Rectangles that cancel each other still need an operation to carry their vote.
-    stumps = [[(s, rams(s)) for s in stump_strips(step) or [Strip(0)]] for step in steps]
+    stumps = [[*chain(*map(readable, stump_strips(step)))] or [Strip(0)] for step in steps]
     program = []
     for number, (current, following) in enumerate(pairwise([*stumps, []])):
         while current:
-            partners = [
-                [
-                    other
-                    for other in following
-                    if other[0].column == strip.column or not other[1] & used
-                ]
-                for strip, used in current
-            ]
+            partners = [[s for s in following if compatible(strip, s)] for strip in current]
             # The hardest strips to pair go first, while there is most to choose from.
             place = min(range(len(current)), key=lambda n: len(partners[n]) or len(following) + 1)
-            strip, _ = current.pop(place)
-            beside = Strip(strip.column)
+            strip = current.pop(place)
+            beside = strip._replace(weight=0)
             if partners[place] and len(following) > 1:
-                partner = min(partners[place], key=lambda p: sum(p in some for some in partners))
-                following.remove(partner)
-                beside = partner[0]
+                beside = min(partners[place], key=lambda p: sum(p in some for some in partners))
+                following.remove(beside)
             port = number % PORTS
             strips = (beside, strip) if port else (strip, beside)
             program.append(Operation(strips, None if current else port))

@@ -7,7 +7,7 @@ the ends of its carry chain.
 from collections.abc import Iterator
 
 from haarware.hdl.adder_tree import odd_part
-from haarware.hdl.detector.contrast import column_sums, spread_tree
+from haarware.hdl.detector.contrast import area_tree, column_sums
 from haarware.hdl.detector.engine import TailPlan
 from haarware.hdl.detector.front import FrontPlan
 from haarware.hdl.detector.integral import integral_latency
@@ -19,8 +19,9 @@ from haarware.hdl.detector.row_buffer import row_memory
 from haarware.hdl.detector.survivors import entry_layout
 from haarware.hdl.detector.timing import Timing
 from haarware.hdl.devices import Resources
-from haarware.hdl.memories import bank_shape, block_count, rom_depth
+from haarware.hdl.memories import bank_depths, block_count, rom_depth
 from haarware.hdl.pipeline import bits_for
+from haarware.hdl.products import digit_count
 
 CHAIN_ENDS = 4.5
 # The same for an adder that shares its chain.
@@ -47,8 +48,10 @@ def _adders(count: float, bits: float, ends: float = SHARED_ENDS) -> float:
     return count * (bits + ends)
 
 
-def _multipliers(first_bits: int, second_bits: int) -> int:
-    return -(-first_bits // 18) * -(-second_bits // 18)
+def _product(bits: float, highest: int) -> tuple[float, float]:
+    """LUTs and flip-flops to multiply a number of this many bits by at most `highest`."""
+    rows = digit_count(highest)
+    return rows * (bits + 3) + _adders(rows - 1, bits + 4), rows * (2 * bits + 8)
 
 
 def _stores(plan: Plan) -> Iterator[Part]:
@@ -58,19 +61,19 @@ def _stores(plan: Plan) -> Iterator[Part]:
         line_memory(plan),
         (column_sums(plan).size, plan.store_depth),
     ):
-        banks = -(-depth // bank_shape(width, depth)[1])
-        luts = (width * 0.66 + 3) * banks
+        banks = len(bank_depths(width, depth))
+        luts = width * -(-(2 * banks - 1) // 3) + 3 * banks
         yield luts, width * (banks + 2) + 3 * bits_for(depth), block_count(width, depth), 0
 
 
 def _control(plan: Plan, timing: Timing) -> Part:
     """Framer, sequencer, pyramid, survivors' queue, output and camera buffer."""
     lanes, beat = plan.lanes, 8 * plan.options.pixels_per_clock
-    entry = entry_layout(plan, timing.ring_depth).size
+    entry = entry_layout(plan, timing.paging).size
     luts = 100 + 65 * bits_for(plan.frame.width) + 2 * beat + lanes * (130 + beat)
     luts += (lanes > 1) * lanes * (60 + 12 * lanes)
     flip_flops = 850 + 2 * beat + 130 * lanes + 2 * entry
-    rams = block_count(entry, timing.ring_depth)
+    rams = block_count(entry, timing.paging.depth)
     if (camera := plan.options.camera) and camera.buffer_depth:
         luts, flip_flops = luts + 250, flip_flops + 170
         rams += block_count(beat + 3, camera.buffer_depth)
@@ -91,11 +94,13 @@ def _contrast(plan: Plan) -> Part:
     luts = (
         _adders(2, 9, CHAIN_ENDS)
         + _adders(6, (sums + squares) / 2, CHAIN_ENDS)
-        + _adders(spread_tree(plan).adders, spread)
+        + _adders(area_tree(plan).adders + 1, spread)
     )
     luts += _adders(root, root + 4, CHAIN_ENDS)
     flip_flops = (sums + squares) * (plan.window.width + 4 + plan.lanes) + 4 * spread + 2 * root**2
-    return luts, flip_flops, 0, 1 + _multipliers(sums, sums)
+    for more_luts, more_flip_flops in _product(9, 2 * 255), _product(sums / 2 + 1, area * 255):
+        luts, flip_flops = luts + more_luts, flip_flops + more_flip_flops
+    return luts, flip_flops, 0, 0
 
 
 def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
@@ -118,21 +123,24 @@ def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
 def _engine(plan: Plan, timing: Timing, tail: TailPlan) -> Part:
     bits, operation, stump = plan.integral_bits, tail.operation_layout, tail.stump_layout
     picked = sum(len(rows) for port in tail.reach for rows in port.values())
-    luts = picked * (bits * 0.7 + 1.5) + _adders(5, bits, CHAIN_ENDS) + 280
+    luts = picked * (bits * 0.68 + 2) + _adders(5, bits, CHAIN_ENDS) + 300
     flip_flops = (
-        picked * (bits / 8 + 1)
+        picked * (bits / 2 + 5)
         + (plan.column_rows + 15) * bits
         + operation.size
         + 4 * stump.size
         + 200
     )
-    rings = [block_count(len(rows) * bits, timing.ring_depth) for rows in ram_rows(plan)]
-    luts, flip_flops, rams = luts + 12 * len(rings), flip_flops + 10 * len(rings), sum(rings)
+    rings = [block_count(len(rows) * bits, timing.paging.depth) for rows in ram_rows(plan)]
+    luts, flip_flops, rams = luts, flip_flops + (bits + 12) * len(rings), sum(rings)
+    luts += 12 * len(rings) + bits * (plan.column_rows - len(rings))
     for layout, words in ((operation, len(tail.program)), (stump, len(plan.tail_steps))):
         # Synthesis turns a small ROM into logic.
         if layout.size * rom_depth(words) > 2048:
             rams += block_count(layout.size, rom_depth(words))
         else:
             luts += layout.size * words / 12
-    product = _multipliers(stump["factor"].width, plan.contrast_bits + 1)
-    return luts, flip_flops, rams, 2 * _multipliers(bits, 8) + product
+    offset = _product(stump["factor"].width, plan.cascade.max_contrast)
+    for more_luts, more_flip_flops in offset, *[_product(bits - 3, tail.timeline.max_weight)] * 2:
+        luts, flip_flops = luts + more_luts, flip_flops + more_flip_flops
+    return luts, flip_flops, rams, 0

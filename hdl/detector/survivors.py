@@ -4,17 +4,18 @@ from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.detector.pages import Paging, location_layout
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.pipeline import bits_for, lookup, register
 from haarware.hdl.streams import Fifo, StreamRegister
 from haarware.hdl.words import FAULT_BITS
 
 
-def entry_layout(plan: Plan, ring_depth: int) -> data.StructLayout:
-    """A column with at least one survivor. `position` counts columns around the ring."""
+def entry_layout(plan: Plan, paging: Paging) -> data.StructLayout:
+    """A column with at least one survivor."""
     return data.StructLayout(
         {
-            "position": bits_for(ring_depth - 1),
+            "location": location_layout(plan, paging),
             "x": plan.place_layout["x"].shape,
             "tag": plan.pass_layout,
             "verdicts": data.ArrayLayout(plan.verdict_layout, plan.lanes),
@@ -22,10 +23,10 @@ def entry_layout(plan: Plan, ring_depth: int) -> data.StructLayout:
     )
 
 
-def survivor_layout(plan: Plan, ring_depth: int) -> data.StructLayout:
+def survivor_layout(plan: Plan, paging: Paging) -> data.StructLayout:
     return data.StructLayout(
         {
-            "position": bits_for(ring_depth - 1),
+            "location": location_layout(plan, paging),
             "lane": bits_for(plan.lanes - 1),
             "place": plan.place_layout,
             "slack": plan.front_slack_bits,
@@ -39,44 +40,44 @@ def survivor_layout(plan: Plan, ring_depth: int) -> data.StructLayout:
 class Survivors(wiring.Component):
     """Gives out one survivor a cycle, at the earliest `LATENCY` cycles after its verdict.
 
-    It cannot refuse a column. It has room for a ring of them, so the caller need only keep the
-    scan within a ring of `oldest`, which is valid with `waiting`, and of the survivor at `o`.
+    A column's `location` comes a cycle after its verdicts, and then `claim` says that it is queued.
+    The queue cannot refuse one. It has room for a ring of them, so the caller need only keep the
+    pages of `oldest`, which is valid with `waiting`, and of the survivor at `o`.
     """
 
     LATENCY = Fifo.LATENCY + 2
 
-    def __init__(self, plan: Plan, ring_depth: int) -> None:
-        self.plan, self.ring_depth = plan, ring_depth
+    def __init__(self, plan: Plan, paging: Paging) -> None:
+        self.plan, self.paging = plan, paging
+        location = location_layout(plan, paging)
         super().__init__(
             {
                 "valid": In(1),
                 "starts_pass": In(1),
                 "tag": In(plan.pass_layout),
                 "verdicts": In(data.ArrayLayout(plan.verdict_layout, plan.lanes)),
-                "o": Out(stream.Signature(survivor_layout(plan, ring_depth))),
+                "location": In(location),
+                "claim": Out(1),
+                "o": Out(stream.Signature(survivor_layout(plan, paging))),
                 "waiting": Out(1),
-                "oldest": Out(bits_for(ring_depth - 1)),
+                "oldest": Out(location),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m, plan = Module(), self.plan
-        layout = entry_layout(plan, self.ring_depth)
-        m.submodules.queue = queue = Fifo(layout, self.ring_depth)
+        layout = entry_layout(plan, self.paging)
+        m.submodules.queue = queue = Fifo(layout, self.paging.depth)
         m.submodules.next = output = StreamRegister(self.o.payload.shape())
         wiring.connect(m, output.o, wiring.flipped(self.o))
 
         # The left edge of the windows that end at the latest column.
         x = Signal(range(1 - plan.window.width, plan.frame.width + 1), reset_less=True)
-        position = Signal.like(self.oldest, init=self.ring_depth - 1)
         with m.If(self.valid):
-            m.d.sync += [
-                x.eq(Mux(self.starts_pass, 1 - plan.window.width, x + 1)),
-                position.eq(position + 1),
-            ]
+            m.d.sync += x.eq(Mux(self.starts_pass, 1 - plan.window.width, x + 1))
         entry = queue.i.payload
         m.d.comb += [
-            entry.position.eq(position),
+            entry.location.eq(self.location),
             entry.x.eq(x),
             entry.tag.eq(register(m, self.tag.as_value(), "latest_tag")),
             entry.verdicts.eq(register(m, self.verdicts.as_value(), "latest_verdicts")),
@@ -88,7 +89,10 @@ class Survivors(wiring.Component):
         ended = Signal()
         m.d.sync += [arrived.eq(self.valid), ended.eq(self.valid & self.starts_pass & self.tag.end)]
         survived = Cat(verdict.alive for verdict in entry.verdicts).any()
-        m.d.comb += queue.i.valid.eq(ended | (arrived & survived & ~x[-1]))
+        m.d.comb += [
+            self.claim.eq(ended | (arrived & survived & ~x[-1])),
+            queue.i.valid.eq(self.claim),
+        ]
 
         entry, survivor = queue.o.payload, output.i.payload
         sent = Signal(plan.lanes)
@@ -100,10 +104,10 @@ class Survivors(wiring.Component):
         verdict = plan.verdict_layout(Array(v.as_value() for v in entry.verdicts)[lane])
         m.d.comb += [
             self.waiting.eq(queue.o.valid),
-            self.oldest.eq(entry.position),
+            self.oldest.eq(entry.location),
             queue.o.ready.eq(output.i.ready & only_one),
             output.i.valid.eq(queue.o.valid),
-            survivor.position.eq(entry.position),
+            survivor.location.eq(entry.location),
             survivor.lane.eq(lane),
             survivor.place.x.eq(entry.x),
             survivor.place.y.eq(entry.tag.y + lane),

@@ -6,7 +6,9 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.engine import Engine, TailPlan, result_layout
 from haarware.hdl.detector.integral import integral_column
+from haarware.hdl.detector.pages import Paging
 from haarware.hdl.detector.plan import Plan
+from haarware.hdl.detector.ring import ring_write
 from haarware.hdl.detector.survivors import survivor_layout
 from haarware.hdl.pipeline import bits_for, register
 from haarware.hdl.streams import SkidBuffer
@@ -14,17 +16,21 @@ from haarware.hdl.words import END_WORD, FAULT_BITS, HIT_WORD, OUTPUT_BEAT
 
 
 class Tail(wiring.Component):
-    """With no engines, every survivor is a hit. A frame's end waits for all of its hits."""
+    """With no engines, every survivor is a hit. A frame's end waits for all of its hits.
 
-    def __init__(self, plan: Plan, ring_depth: int) -> None:
-        self.plan = plan
+    A column's `address` in the rings comes a cycle after its `sums`.
+    """
+
+    def __init__(self, plan: Plan, paging: Paging) -> None:
+        self.plan, self.paging = plan, paging
         tail = TailPlan(plan) if plan.engines else None
-        self.engines = [Engine(plan, tail, ring_depth) for _ in range(plan.engines) if tail]
+        self.engines = [Engine(plan, tail, paging) for _ in range(plan.engines) if tail]
         super().__init__(
             {
                 "valid": In(1),
                 "sums": In(integral_column(plan)),
-                "i": In(stream.Signature(survivor_layout(plan, ring_depth))),
+                "address": In(paging.address_bits),
+                "i": In(stream.Signature(survivor_layout(plan, paging))),
                 "o": Out(stream.Signature(OUTPUT_BEAT)),
             }
         )
@@ -73,25 +79,32 @@ class Tail(wiring.Component):
     def _share_out(self, m: Module, merged: stream.Interface) -> None:
         survivor = self.i.payload
         # The rings lie all over the chip, so the column gets a cycle to reach them.
-        valid, sums = Signal(), register(m, self.sums.as_value(), "column")
-        m.d.sync += valid.eq(self.valid)
+        write = Signal(ring_write(self.plan, self.paging))
+        m.d.comb += [
+            write.valid.eq(register(m, self.valid, "writing")),
+            write.sums.eq(register(m, self.sums.as_value(), "column")),
+            write.address.eq(self.address),
+        ]
+        # Ready comes a cycle late, as the engines are far away; none needs a survivor that soon.
+        offered = self.i.valid & ~self.i.ready
         idle = Cat(engine.survivor.ready for engine in self.engines)
         finished = Cat(engine.result.valid for engine in self.engines)
         for number, engine in enumerate(self.engines):
             m.submodules[f"engine{number}"] = engine
             m.d.comb += [
-                engine.valid.eq(valid),
-                engine.sums.eq(sums),
+                engine.write.eq(write),
                 engine.survivor.payload.eq(survivor),
-                engine.survivor.valid.eq(self.i.valid & ~survivor.end & ~idle[:number].any()),
+                engine.survivor.valid.eq(offered & ~survivor.end & ~idle[:number].any()),
                 engine.result.ready.eq(merged.ready & ~finished[number + 1 :].any()),
             ]
             with m.If(engine.result.valid | (number == 0)):
                 m.d.comb += merged.payload.hit.eq(engine.result.payload)
 
-        drained = self.i.valid & survivor.end & idle.all()
+        drained = offered & survivor.end & idle.all()
         m.d.comb += [
             merged.valid.eq(finished.any() | drained),
             merged.payload.end.eq(~finished.any()),
-            self.i.ready.eq((~survivor.end & idle.any()) | (drained & merged.ready)),
         ]
+        m.d.sync += self.i.ready.eq(
+            (offered & ~survivor.end & idle.any()) | (drained & merged.ready)
+        )

@@ -1,15 +1,19 @@
-"""When a column reaches each block, and how far the scan may run ahead of the tail."""
+"""When a column reaches each block, and the size of ring that those times need."""
 
 from haarware.hdl.detector.contrast import contrast_latency
 from haarware.hdl.detector.front import FrontPlan
 from haarware.hdl.detector.integral import integral_latency
+from haarware.hdl.detector.pages import Paging
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.pyramid import Pyramid
 from haarware.hdl.detector.survivors import Survivors
+from haarware.hdl.pipeline import bits_for
 
 # A block RAM has this many words at its widest, so a smaller ring would save nothing.
 MIN_RING_DEPTH = 512
-# Columns that are still ordered after the scan has gone as far as it should.
+# With fewer, the scan would stop for windows that are passing straight through.
+MIN_PAGES = 4
+# Cycles from the verdict that claims a page too many to the first column not ordered.
 BRAKING = 6
 
 
@@ -24,7 +28,9 @@ class Timing:
         self.integral_wait = self.sums - self.column - integral
         self.verdict = self.sums + front.latency
         self.survivor = self.verdict + Survivors.LATENCY
+        self.stop = self.verdict + BRAKING
 
-        # A survivor holds the scan back only once it is seen, so the ring must outlast that.
-        self.ring_depth = max(MIN_RING_DEPTH, 2 << (self.survivor + plan.window.width).bit_length())
-        self.lead = self.ring_depth - plan.window.width - BRAKING
+        # A window must be claimed before its page comes round, and a stopping scan turns once.
+        width = plan.window.width
+        columns = 1 << bits_for(max(width + front.latency + 1, (width + self.stop) // 2))
+        self.paging = Paging(max(MIN_RING_DEPTH // columns, MIN_PAGES), columns)

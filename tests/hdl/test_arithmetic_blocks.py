@@ -1,7 +1,7 @@
 """The small arithmetic blocks against Python's integers."""
 
 import math
-from itertools import product
+from itertools import product as every
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from haarware.hdl.adder_tree import AdderTree, signed_digits
 from haarware.hdl.carry_chains import CarryChains
 from haarware.hdl.detector.pyramid import BLEND_LATENCY, blend
 from haarware.hdl.detector.schedule import frame_passes
+from haarware.hdl.products import product, product_latency, square
 from haarware.hdl.square_root import square_root
 
 
@@ -75,6 +76,27 @@ def test_a_common_factor_is_multiplied_once():
     assert AdderTree([1, -3, 3, -1]).adders == 4
 
 
+@pytest.mark.parametrize(("highest", "bits"), [(0, 5), (2, 9), (3, 9), (10, 5), (11, 9), (48, 11)])
+def test_every_product_of_a_four_bit_number(highest, bits):
+    def build(m, value, factor):
+        return product(m, value.as_signed(), factor, highest, bits, "product")
+
+    rows = list(every(range(-8, 8), range(highest + 1)))
+    results = pipelined([4, 6], build, product_latency(highest), rows)
+    half = 2 ** (bits - 1)
+    assert results == [(value * factor + half) % (2 * half) - half for value, factor in rows]
+
+
+@pytest.mark.parametrize("highest", [1, 170, 171, 1020])
+def test_every_square(highest):
+    def build(m, value):
+        return square(m, value, highest, "square")
+
+    rows = [[number] for number in range(highest + 1)]
+    squares = pipelined([highest.bit_length()], build, product_latency(highest), rows)
+    assert squares == [number**2 for number in range(highest + 1)]
+
+
 def test_square_root_of_every_ten_bit_number():
     rows = [[number] for number in range(2**10)]
     roots = pipelined([10], lambda m, value: square_root(m, value, "root"), 5, rows)
@@ -83,7 +105,7 @@ def test_square_root_of_every_ten_bit_number():
 
 def test_blend_rounds_as_specified():
     values = [*range(9), 100, 127, 128, *range(247, 256)]
-    rows = list(product(values, values, range(4)))
+    rows = list(every(values, values, range(4)))
     blended = pipelined([8, 8, 2], lambda m, *args: blend(m, *args, "blend"), BLEND_LATENCY, rows)
     assert blended == [((7 - 2 * q) * a + (2 * q + 1) * b + 4) >> 3 for a, b, q in rows]
 

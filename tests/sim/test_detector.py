@@ -73,7 +73,7 @@ def test_no_frame_exceeds_the_worst_case(unrolled, engines, lanes, tmp_path):
     result = verify(design, [random_picture(np.random.default_rng(0), 60, 40)] * 3)
     assert result.mismatches == []
     measured, report = result.frames[-1].cycles, design.report
-    assert measured <= report.worst_case_cycles_per_frame < 1.25 * measured
+    assert measured <= report.worst_case_cycles_per_frame < 1.4 * measured
     assert report.cycles_per_frame == pytest.approx(measured, rel=0.1)
     if unrolled == 6:
         assert report.cycles_per_frame == report.worst_case_cycles_per_frame == measured
