@@ -23,6 +23,8 @@ from haarware.pictures import Grey
 
 # Seconds without a good packet, after which the host repeats itself.
 QUIET = 0.2
+# A slow board, such as a virtual one, gets time for two blocks more: this many times its start's.
+STARTS_IN_TWO_BLOCKS = 10
 # Seconds without progress, after which it gives up.
 PATIENCE = 4.0
 ATTEMPTS = 5
@@ -82,8 +84,8 @@ class Link:
         ]
         with self._port_errors():
             for _ in range(ATTEMPTS):
-                self._restart()
-                if words := self._exchange(blocks):
+                quiet = min(QUIET + STARTS_IN_TWO_BLOCKS * self._restart(), PATIENCE / 3)
+                if words := self._exchange(blocks, quiet):
                     return np.frombuffer(b"".join(words), "<u8")
                 self.repeats += 1
         raise LinkError(
@@ -142,16 +144,18 @@ class Link:
             " build and program it again"
         )
 
-    def _restart(self) -> None:
-        deadline = time.monotonic() + PATIENCE
+    def _restart(self) -> float:
+        """Start a frame, and return the seconds that the board took to answer."""
+        first = asked = time.monotonic()
         while not (identity := self._start()):
             self.repeats += 1
-            if time.monotonic() > deadline:
+            if (asked := time.monotonic()) > first + PATIENCE:
                 raise LinkError(f"the board on {self.name} has stopped answering")
         if identity != self.identity:
             raise LinkError(f"the board on {self.name} now holds another circuit")
+        return time.monotonic() - asked
 
-    def _exchange(self, blocks: list[bytes]) -> list[bytes] | None:
+    def _exchange(self, blocks: list[bytes], quiet: float) -> list[bytes] | None:
         """Go-back-N for the pixels. The board keeps no words, so a lost one spoils the frame."""
         words: list[bytes] = []
         sent = received = used = 0
@@ -182,9 +186,9 @@ class Link:
             if (received, used, len(words)) != before:
                 progressed = now
             elif now - progressed > PATIENCE:
-                trouble = "has stopped answering" if now - heard > PATIENCE / 2 else _STUCK
+                trouble = _STUCK if heard > progressed + quiet else "has stopped answering"
                 raise LinkError(f"the board on {self.name} {trouble}")
-            elif now - max(heard, repeated) > QUIET:
+            elif now - max(heard, repeated) > quiet:
                 self._port.write(_FLUSH + Packet(Kind.POLL, 0).framed())
                 self.repeats += sent > received
                 sent, repeated = received, now

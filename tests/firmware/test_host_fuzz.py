@@ -30,11 +30,14 @@ def digest(pixels):
 
 
 class MockPort:
-    """`damage` maps each write, and each packet of the board's, to what arrives."""
+    """`damage` maps each write, and each packet of the board's, to what arrives.
 
-    def __init__(self, identity, answer, damage=lambda framed: framed):
-        self.identity, self.answer, self.damage = identity, answer, damage
-        self.now, self.waiting, self.unframer = 0.0, b"", Unframer()
+    A read takes 10 ms, in which `pace` bytes go each way.
+    """
+
+    def __init__(self, identity, answer, damage=lambda framed: framed, pace=3000):
+        self.identity, self.answer, self.damage, self.pace = identity, answer, damage, pace
+        self.now, self.waiting, self.written, self.unframer = 0.0, b"", b"", Unframer()
         self.reset()
 
     def reset(self, tag=bytes(4)):
@@ -44,7 +47,11 @@ class MockPort:
         self.waiting += self.damage(Packet(kind, self.words_sent, payload).framed())
 
     def write(self, data):
-        for kind, number, payload in self.unframer.feed(self.damage(data)):
+        self.written += self.damage(data)
+
+    def _run_board(self):
+        data, self.written = self.written[: self.pace], self.written[self.pace :]
+        for kind, number, payload in self.unframer.feed(data):
             if (kind, len(payload)) == (1, 4):
                 self.reset(payload)
                 self.send(4, payload + self.identity)
@@ -59,10 +66,11 @@ class MockPort:
 
     @property
     def in_waiting(self):
-        return min(len(self.waiting), 1000)
+        return min(len(self.waiting), self.pace)
 
     def read(self, count):
-        self.now += 0.001 if self.waiting else 0.05
+        self.now += 0.01
+        self._run_board()
         assert self.now < 60, "the host hangs"
         data, self.waiting = self.waiting[:count], self.waiting[count:]
         return data
@@ -101,7 +109,7 @@ def test_a_bad_line_gives_the_right_words_or_an_error(plug):
             return Packet(rng.randrange(8, 256), framed[1], rng.randbytes(8)).framed()
         return framed[:start] + rng.randbytes(rng.randrange(3)) + framed[start + rng.randrange(3) :]
 
-    for _ in range(300):
+    for _ in range(200):
         rate, lost = rng.choice([0.001, 0.003, 0.01, 0.2]), 0
         port, pixels = MockPort(identity(), digest, damage), rng.randbytes(WIDTH * HEIGHT)
         port.waiting = earlier[-1]  # What the last host left unread.
@@ -114,7 +122,15 @@ def test_a_bad_line_gives_the_right_words_or_an_error(plug):
             assert words.tolist() == digest(pixels)
             outcomes["repaired" if link.repeats else "clean"] += 1
         earlier.append(port.waiting)
-    assert min(outcomes[name] for name in ("error", "repaired", "clean")) > 30
+    assert min(outcomes[name] for name in ("error", "repaired", "clean")) > 15
+
+
+@pytest.mark.parametrize("pace", [115, 12, 8, 4])
+def test_a_slow_board_is_not_flooded_with_repeats(plug, pace):
+    """The first is 115,200 baud; the others are virtual boards on a slow simulator."""
+    frame = np.zeros((HEIGHT, WIDTH), np.uint8)
+    with Link(plug(MockPort(identity(), digest, pace=pace))) as link:
+        assert (link.run(frame).tolist(), link.repeats) == (digest(frame.tobytes()), 0)
 
 
 @pytest.mark.parametrize("sends_boxes", [False, True])

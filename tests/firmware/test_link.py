@@ -51,6 +51,12 @@ def impatient(monkeypatch):
     return lambda: monkeypatch.setattr(host, "PATIENCE", 0.8)
 
 
+def patient(monkeypatch):
+    """So that a busy machine causes no repeat."""
+    monkeypatch.setattr(host, "QUIET", 2)
+    monkeypatch.setattr(host, "PATIENCE", 12)
+
+
 def nth(kind, number, damage):
     """Damage one packet of a kind, and pass the rest."""
     seen = count()
@@ -58,7 +64,9 @@ def nth(kind, number, damage):
 
 
 def flipped(packet):
-    return packet[:3] + bytes([packet[3] ^ 4]) + packet[4:]
+    """Not in a start's random tag: the board reads a damaged escape there as it was meant."""
+    place = 1 if packet[0] == Kind.START else 3
+    return packet[:place] + bytes([packet[place] ^ 4]) + packet[place + 1 :]
 
 
 def assert_exact(detector, picture=PICTURE):
@@ -67,7 +75,7 @@ def assert_exact(detector, picture=PICTURE):
 
 
 def test_a_clean_link_repeats_nothing(hits_design, hits_port, monkeypatch):
-    monkeypatch.setattr(host, "QUIET", 2)
+    patient(monkeypatch)
     escapes = np.where(PICTURE > 100, 0xDB, PICTURE).astype(np.uint8)
     frames = [PICTURE, escapes, np.full_like(PICTURE, 0xC0), spotted(1, 70, 50, 60)]
     result = verify_board(hits_design, frames, hits_port)
@@ -177,7 +185,7 @@ def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypat
         packets = Unframer().feed(framed)
         return b"".join(junk(packet.number) for packet in packets * 3) + framed
 
-    monkeypatch.setattr(host, "QUIET", 2)
+    patient(monkeypatch)
     with BoardDetector(SPOTS, cable.port) as board:
         cable.to_board = littered
         for seed in range(4):
