@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from haarware.progress import Progress, silent
 from haarware.recognition.gallery import Gallery, Person, check_people
@@ -23,6 +24,13 @@ def learn_gallery(people: Iterable[Person], progress: Progress = silent) -> Gall
     """Learn the tables for these people, who are numbered in the order of their names."""
     ordered = tuple(sorted(people, key=lambda person: person.name))
     check_people(ordered)
+    # BLAS threads gain little on matrices this small, spin for each other on a busy machine, and
+    # round differently by their number.
+    with threadpool_limits(1, user_api="blas"):
+        return Gallery(ordered, _learn_tables(ordered, progress))
+
+
+def _learn_tables(ordered: Sequence[Person], progress: Progress) -> Tables:
     copies = []
     for done, person in enumerate(ordered):
         progress("Measuring faces", done, len(ordered))
@@ -44,7 +52,7 @@ def learn_gallery(people: Iterable[Person], progress: Progress = silent) -> Gall
     tables = _tables_without_vote(pictures, within)
     stumps = learn_vote(copies, tables, progress)
     threshold = choose_threshold(strangers, len(ordered))
-    return Gallery(ordered, replace(tables, stumps=stumps, threshold=threshold))
+    return replace(tables, stumps=stumps, threshold=threshold)
 
 
 def _tables_without_vote(pictures: Sequence[NDArray[np.float32]], within: Floats) -> Tables:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from haarware import InputError, Recogniser
 from haarware.pictures import find_pictures
@@ -34,6 +35,14 @@ def test_removal_gives_the_gallery_that_never_knew_them():
     people = synthetic_people(5)
     removed = remove_people(learn_gallery(people), ["p001", "p003"])
     assert gallery_bytes(removed) == gallery_bytes(learn_gallery(people[::2][::-1]))
+
+
+def test_the_gallery_does_not_depend_on_the_number_of_cores():
+    files = set()
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            files.add(gallery_bytes(learn_gallery(synthetic_people(5))))
+    assert len(files) == 1
 
 
 def test_blank_or_identical_people_make_a_gallery_that_names_nobody():
