@@ -19,7 +19,8 @@ from haarware.hdl.verilog import to_verilog
 from haarware.progress import Progress
 
 LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
-# nextpnr may never finish placing a detector that takes more of the logic than this.
+# nextpnr may never finish placing a detector that takes more of the logic than this. A Gowin's
+# limit is lower, but its build first moves a quarter of the flip-flops into LUT RAM.
 USABLE_LOGIC = 0.85
 
 
@@ -59,7 +60,7 @@ def must_fit(needed: Resources, board: Board) -> None:
     if shortfalls := needed.shortfalls(board.device.capacity):
         raise CheckFailed(
             f"it does not fit the {board.name}: with the link it needs {', '.join(shortfalls)};"
-            " generate it with a smaller --size, a larger --min-size or fewer options"
+            " generate it with a smaller --size or --max-hits, a larger --min-size or fewer options"
         )
 
 

@@ -12,6 +12,7 @@ from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import BOARDS, Board, find_board
 from haarware.firmware.build import build_board
 from haarware.firmware.circuit import fitted_plan
+from haarware.firmware.link.packets import link_frames_per_second
 from haarware.hdl.detector.generate import generate, propose
 from support.cascades import accept_all
 from support.needs import needs_tool
@@ -75,10 +76,16 @@ def test_the_vivado_script_writes_a_bitstream_only_if_timing_is_met(tiny, slack,
 
 
 def test_the_default_face_detector_is_reduced_until_it_fits_a_tang_primer():
-    plan = propose("face", (320, 240)).estimate.plan
+    estimate = propose("face", (320, 240)).estimate
+    plan = estimate.plan
     assert fitted_plan(plan, find_board("ulx3s-25f")).options == plan.options
-    smaller = fitted_plan(plan, find_board("tang-primer-20k")).options
-    assert 4 <= smaller.unrolled <= 8
+    tang = find_board("tang-primer-20k")
+    smaller = propose(
+        "face", plan.frame, unrolled=fitted_plan(plan, tang).options.unrolled
+    ).estimate
+    capacity = tang.device.capacity.flip_flops
+    assert smaller.resources.flip_flops < 0.85 * capacity < estimate.resources.flip_flops
+    assert tang.clock_hz / smaller.crowded_cycles > link_frames_per_second(plan.frame, 3_000_000)
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)
