@@ -36,7 +36,7 @@ class Candidates(wiring.Signature):
 
 
 class Shortlist(wiring.Component):
-    """Takes 8 cycles for each person, and 19 for each template on the shortlist."""
+    """Takes 8 cycles for each person, and about 20 for each template on the shortlist."""
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
