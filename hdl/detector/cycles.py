@@ -112,7 +112,7 @@ def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
         # Several lanes can find hits faster than the port sends them.
         return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
     # To hand a window over takes two cycles and to take its result one, while the others may wait.
-    longest = int(engine_cycles(plan)[-1]) + 3 * (plan.engines - 1)
+    longest = int(engine_cycles(plan)[-1]) + 1 + 3 * (plan.engines - 1)
     # While the scan waits every engine works, but for one window's time in each lap of the ring.
     pages, page_columns = timing.paging
     lap = max((pages - 3) * page_columns - plan.window.width - timing.survivor, 1)

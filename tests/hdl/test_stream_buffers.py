@@ -1,4 +1,4 @@
-"""Formal proofs, by Yosys's SAT solver, that the stream buffers behave as queues.
+"""Unbounded proofs, by Yosys and its ABC, that the stream buffers behave as queues.
 
 The handshakes and the data are free inputs. A checker follows one word of the solver's choosing
 through the buffer, so a lost, repeated, changed or reordered word is a counterexample.
@@ -9,7 +9,6 @@ from amaranth import Module, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.errors import CheckFailed
 from haarware.hdl.streams import Fifo, SkidBuffer, StreamRegister
 from haarware.hdl.tools import run_tool, wheel_command
 from haarware.hdl.verilog import to_verilog
@@ -20,7 +19,7 @@ class Checker(wiring.Component):
     data: In(1)
     ready: In(1)
     follow: In(1)
-    ok: Out(1)
+    broken: Out(1)
 
     def __init__(self, buffer, capacity, latency):
         self.buffer, self.capacity, self.latency = buffer, capacity, latency
@@ -33,7 +32,7 @@ class Checker(wiring.Component):
         m.d.comb += [i.valid.eq(self.valid), i.payload.eq(self.data), o.ready.eq(self.ready)]
         pushed, popped = i.valid & i.ready, o.valid & o.ready
 
-        held, ahead, starved = Signal(3), Signal(3), Signal(3)
+        held, ahead, starved = Signal(4), Signal(4), Signal(3)
         following, word, stalled, offered = Signal(), Signal(), Signal(), Signal()
         m.d.sync += [
             held.eq(held + pushed - popped),
@@ -45,23 +44,32 @@ class Checker(wiring.Component):
             m.d.sync += [following.eq(1), word.eq(self.data), ahead.eq(held - popped)]
         with m.Elif(following & popped):
             m.d.sync += [following.eq(ahead > 0), ahead.eq(ahead - (ahead > 0))]
-        m.d.comb += self.ok.eq(
-            ResetSignal()
-            | (held <= self.capacity)
-            & (~o.valid | (held > 0))
-            & (starved < self.latency)
-            & (~stalled | o.valid & (o.payload == offered))
-            & (~(following & (ahead == 0) & o.valid) | (o.payload == word))
+        m.d.comb += self.broken.eq(
+            ~(
+                ResetSignal()
+                | (held <= self.capacity)
+                & (~o.valid | (held > 0))
+                & (starved < self.latency)
+                & (~stalled | o.valid & (o.payload == offered))
+                & (~(following & (ahead == 0) & o.valid) | (o.payload == word))
+            )
         )
         return m
 
 
-def prove(checker, folder, cycles):
-    """From reset, with any RAM contents, no run of `cycles` cycles breaks a rule."""
+def holds_for_ever(checker, folder):
+    """Whether no run, however long, from any RAM contents and with any resets, breaks a rule."""
     (folder / "checker.v").write_text(to_verilog(checker, "top"))
-    script = "read_verilog checker.v; prep -flatten -top top; memory; opt -fast; "
-    script += f"sat -verify -seq {cycles} -set-at 1 rst 1 -prove ok 1"
+    # The wheel runs ABC only inside the `abc` pass, which wants its own netlist back afterwards.
+    (folder / "prove.abc").write_text(
+        "write_blif own.blif; read_aiger checker.aig; pdr; write_status verdict;"
+        " read_blif own.blif; strash; map\n"
+    )
+    script = "read_verilog checker.v; prep -flatten -top top; memory; setundef -anyseq; "
+    script += "techmap; dffunmap; aigmap; opt_clean; "
+    script += "write_aiger -zinit checker.aig; abc -script prove.abc"
     run_tool("yosys", [*wheel_command("yosys"), "-q", "-p", script], folder)
+    return {"snl_UNSAT": True, "snl_SAT": False}[(folder / "verdict").read_text().split()[0]]
 
 
 @pytest.mark.parametrize(
@@ -70,13 +78,14 @@ def prove(checker, folder, cycles):
         (lambda: StreamRegister(1), 1, 1),
         (lambda: SkidBuffer(1), 2, 1),
         (lambda: Fifo(1, 4), 5, Fifo.LATENCY),
+        (lambda: Fifo(1, 8), 9, Fifo.LATENCY),
     ],
-    ids=["register", "skid", "fifo"],
+    ids=["register", "skid", "fifo of 4", "fifo of 8"],
 )
 def test_buffers_keep_the_handshake_and_every_word(make, capacity, latency, tmp_path):
-    prove(Checker(make(), capacity, latency), tmp_path, cycles=16)
+    assert holds_for_ever(Checker(make(), capacity, latency), tmp_path)
 
 
-def test_the_proof_can_fail(tmp_path):
-    with pytest.raises(CheckFailed, match="proof did fail"):
-        prove(Checker(Fifo(1, 4), 4, Fifo.LATENCY), tmp_path, cycles=12)
+@pytest.mark.parametrize(("capacity", "latency"), [(4, Fifo.LATENCY), (5, Fifo.LATENCY - 1)])
+def test_the_proof_can_fail(capacity, latency, tmp_path):
+    assert not holds_for_ever(Checker(Fifo(1, 4), capacity, latency), tmp_path)

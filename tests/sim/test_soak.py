@@ -1,49 +1,112 @@
-"""Random circuits on random frames. `HAARWARE_SOAK=200 pytest -n 2 -k soak` is the long run."""
+"""Random circuits on random frames.
+
+The long run, of a billion cycles, is `HAARWARE_SOAK=200 pytest --dist load tests/sim/test_soak.py`.
+"""
 
 import os
+from itertools import cycle
 
 import numpy as np
 import pytest
 
-from haarware.hdl.detector.generate import generate
-from haarware.sim.detector import verify
-from support.cascades import accept_all, extreme_pictures, random_cascade, random_picture
+from haarware.geometry import Size
+from haarware.hdl.detector.generate import design_plan, generate
+from haarware.hdl.detector.scenes import mosaic, portrait
+from haarware.hdl.peripherals.reference import Reference
+from haarware.model_file import load_model
+from haarware.sim.comparison import word_differences
+from haarware.sim.detector import frame_beats, run_detector, verify
+from haarware.sim.streams import Conditions
+from support.cascades import (
+    accept_all,
+    extreme_pictures,
+    patchy_picture,
+    random_cascade,
+    random_picture,
+)
 
-CONFIGURATIONS = int(os.environ.get("HAARWARE_SOAK", 2))
-CYCLES_EACH = 5_000_000 if CONFIGURATIONS > 2 else 100_000
+CONFIGURATIONS = int(os.environ.get("HAARWARE_SOAK", 3))
+CYCLES_EACH = 5_000_000 if "HAARWARE_SOAK" in os.environ else 100_000
+
+
+class Draw:
+    """One seed's cascade, frame size and generator options."""
+
+    def __init__(self, seed):
+        self.rng = rng = np.random.default_rng(seed)
+        self.faces = seed % 25 == 24
+        window = self.between(4, 60 if rng.random() < 0.15 else 14), self.between(4, 12)
+        if self.faces:
+            self.cascade = load_model("face-small")
+        elif rng.random() < 0.1:
+            self.cascade = accept_all(window, self.between(1, 5))
+        else:
+            shape = self.between(1, 4), self.between(1, 5), rng.uniform(0.3, 0.9)
+            self.cascade = random_cascade(rng, window, *shape)
+        width, height = self.cascade.window
+        pixels = int(rng.choice([1, 1, 1, 2, 3, 4, 8]))
+        beats = -(-self.between(width + 30 * self.faces, 200) // pixels)
+        self.frame = Size(beats * pixels, self.between(height + 8 + 20 * self.faces, 80))
+        roomy = self.frame.width > 2 * width and self.frame.height > 2 * height
+        self.options = {
+            "unrolled": self.between(1, min(len(self.cascade.stumps) + 1, 6)),
+            "engines": int(rng.choice([1, 1, 2, 3])),
+            "lanes": min(int(rng.choice([1, 1, 1, 1, 2, 2, 3, 4, 5, 8])), height - 1),
+            "pixels_per_clock": pixels,
+            "max_size": 3 * width if rng.random() < 0.2 else None,
+            "min_size": width + 1 if rng.random() < 0.2 and roomy else None,
+        }
+        if rng.random() < 0.15:
+            self.options |= {name: rng.random() < 0.5 for name in ("overlay", "registers")}
+            self.options |= {"boxes": True, "max_hits": 256, "rgb": pixels < 3}
+
+    def between(self, lowest, highest):
+        return int(self.rng.integers(lowest, highest + 1))
+
+    def picture(self):
+        if self.faces:
+            side = self.between(36, 64)
+            return mosaic(cycle([portrait()[60:380, 100:420]]), self.frame, Size(side, side))
+        paint = patchy_picture if self.rng.random() < 0.5 else random_picture
+        return paint(self.rng, *self.frame)
+
+
+def check_blocked_output(design, pictures):
+    """No word is taken until the circuit has had time for a whole frame."""
+    plan = design_plan(design)
+    trace = run_detector(
+        plan,
+        design.verilog(),
+        [frame_beats(plan, picture) for picture in pictures],
+        len(pictures),
+        conditions=Conditions(output_blocked_until=2 * design.report.cycles_per_frame),
+    )
+    assert trace.failure is None
+    for packet, picture in zip(trace.packets, pictures, strict=True):
+        assert not list(word_differences(packet.words, Reference(plan).expected(picture)))
+    return trace.cycles
 
 
 @pytest.mark.parametrize("seed", range(CONFIGURATIONS))
-def test_soak(seed, tmp_path):
-    rng = np.random.default_rng(seed)
-
-    def between(lowest, highest):
-        return int(rng.integers(lowest, highest + 1))
-
-    window = between(4, 14), between(4, 14)
-    if rng.random() < 0.1:
-        cascade = accept_all(window, between(1, 5))
-    else:
-        cascade = random_cascade(rng, window, between(1, 4), between(1, 5), rng.uniform(0.5, 0.9))
-    pixels = int(rng.choice([1, 1, 2, 3, 4, 8]))
-    frame = -(-between(window[0], 90) // pixels) * pixels, between(window[1] + 8, 60)
-    design = generate(
-        cascade,
-        frame,
-        tmp_path,
-        unrolled=between(1, min(len(cascade.stumps) + 1, 8)),
-        engines=between(1, 3),
-        lanes=min(int(rng.choice([1, 1, 2, 3, 4, 5, 8])), window[1] - 1),
-        pixels_per_clock=pixels,
-        max_size=3 * window[0] if rng.random() < 0.2 else None,
-    )
-    pictures, hits, cycles = extreme_pictures(*frame), 0, 0
-    while cycles < CYCLES_EACH:
-        count = min(CYCLES_EACH // 3 // design.report.cycles_per_frame + 1, 500)
-        pictures += [random_picture(rng, *frame) for _ in range(count)]
-        result = verify(design, pictures, stalls=rng.random() < 0.6, seed=between(0, 10**6))
+def test_soak(seed, tmp_path, record_property):
+    draw = Draw(seed)
+    design = generate(draw.cascade, draw.frame, tmp_path, samples=[draw.picture()], **draw.options)
+    pictures, found, cycles = [*extreme_pictures(*draw.frame), draw.picture()], 0, 0
+    if not draw.options.get("overlay"):
+        cycles += check_blocked_output(design, pictures[-2:])
+    for stalls in cycle([False, True]):
+        result = verify(design, pictures, stalls=stalls, seed=draw.between(0, 10**6))
         assert result.mismatches == []
-        hits += sum(len(frame.hits) for frame in result.frames)
-        cycles += sum(frame.cycles for frame in result.frames)
-        pictures = []
-    assert hits
+        times = [frame.cycles for frame in result.frames]
+        if not stalls:
+            # A frame can end late after one that ended early, so the guarantee is for their sum.
+            assert sum(times[1:]) <= len(times) * design.report.worst_case_cycles_per_frame
+        found += sum(len(frame.boxes or frame.hits) for frame in result.frames)
+        cycles += sum(times)
+        if stalls and cycles >= CYCLES_EACH:
+            break
+        count = int(max(CYCLES_EACH - cycles, 0) / (1 + 2 * (not stalls)) / np.mean(times)) + 1
+        pictures = [draw.picture() for _ in range(min(count, 400))]
+    record_property("cycles", cycles)
+    record_property("found", found)
+    assert found

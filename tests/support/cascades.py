@@ -13,6 +13,16 @@ def random_picture(rng, width, height):
     return np.clip(coarse + rng.integers(-40, 41, coarse.shape), 0, 255).astype(np.uint8)
 
 
+def patchy_picture(rng, width, height):
+    """Flat but for a few patches, so that survivors come in clusters with long gaps between."""
+    picture = np.full((height, width), rng.integers(256), np.uint8)
+    for _ in range(rng.integers(1, 6)):
+        y, x, side = rng.integers(height), rng.integers(width), rng.integers(1, 9)
+        patch = picture[y : y + side, x : x + side]
+        patch[:] = rng.integers(0, 256, patch.shape)
+    return picture
+
+
 def extreme_pictures(width, height):
     """Black, white, and checkerboards of three pitches."""
     y, x = np.mgrid[:height, :width]
