@@ -27,6 +27,7 @@ from haarware.sim.compiler import Simulator
 from haarware.sim.probe import Probe, line_hashes, take_lines
 from haarware.sim.streams import (
     STALL_SHARE,
+    STEADY,
     Beats,
     Conditions,
     Flag,
@@ -35,6 +36,9 @@ from haarware.sim.streams import (
     raster_beats,
     simulate,
 )
+
+# More columns than the pipeline and the ring hold.
+PIPELINE_ALLOWANCE = 4096
 
 
 @dataclass(frozen=True)
@@ -155,9 +159,17 @@ def frame_beats(plan: Plan, frame: Grey) -> Beats:
 
 
 def run_detector(
-    plan: Plan, verilog: bytes, stimulus: Iterable[Beats], frames: int, **how: object
+    plan: Plan,
+    verilog: bytes,
+    stimulus: Iterable[Beats],
+    frames: int,
+    *,
+    conditions: Conditions = STEADY,
+    simulator: Simulator | None = None,
+    waves: PathLike | None = None,
+    progress: Progress = silent,
 ) -> Trace:
-    """Run any stream, well-formed or not, that starts `frames` frames; `how` goes to `simulate`.
+    """Run any stream, well-formed or not, that starts `frames` frames.
 
     With an overlay, frames must have all their lines, and `take_lines` sorts out the trace.
     """
@@ -172,20 +184,30 @@ def run_detector(
         options.beat_bytes,
         input_clock=PIXEL_CLOCK if options.camera else None,
     )
-    # The ports can be silent while the tail works through the rows that are already inside.
-    columns = (
-        3 * plan.bases[-1] + 1000 + 3 * ((options.camera and options.camera.buffer_depth) or 0) * 8
-    )
-    patience = columns * (1 + plan.lanes * int(engine_cycles(plan)[-1]))
     return simulate(
         verilog,
         ports,
         stimulus,
         packets=frames * (1 + options.overlay * plan.frame.height),
         longest_packet=plan.windows_per_frame * (1 + options.boxes),
-        patience=patience + longest_silence(plan),
-        **how,  # type: ignore[arg-type]
+        patience=_patience(plan),
+        conditions=conditions,
+        simulator=simulator,
+        waves=waves,
+        progress=progress,
     )
+
+
+def _patience(plan: Plan) -> int:
+    """Cycles for which a sound circuit can leave both ports silent, with room to spare.
+
+    It may be scanning the rows that are already inside, and reject every window at the last stump.
+    """
+    options = plan.options
+    buffered = (options.camera and options.camera.buffer_depth) or 0
+    # Three passes over every level, and three pyramid pixels for each in a camera's buffer.
+    columns = 3 * plan.bases[-1] + 3 * buffered * options.pixels_per_clock + PIPELINE_ALLOWANCE
+    return columns * (1 + plan.lanes * int(engine_cycles(plan)[-1])) + longest_silence(plan)
 
 
 def _video_differences(

@@ -110,7 +110,7 @@ class Estimator:
             for depths in self._depths
         ]
         reaching = np.cumsum(np.array(counts)[:, :0:-1], axis=1)[:, ::-1]
-        return reaching * np.array([len(stump_strips(step)) / PORTS for step in steps])
+        return np.asarray(reaching * [len(stump_strips(step)) / PORTS for step in steps])
 
     def _with_resources(self, plan: Plan, *cycles: int) -> Estimate:
         resources = estimate_resources(plan, *self._parts(plan.lanes, plan.options.unrolled))

@@ -7,12 +7,13 @@ the ends of its carry chain.
 from collections.abc import Iterator
 
 from haarware.hdl.adder_tree import odd_part
-from haarware.hdl.detector.contrast import area_tree, column_sums
+from haarware.hdl.detector.contrast import MAX_PAIR, area_tree, column_sums
 from haarware.hdl.detector.engine import TailPlan
 from haarware.hdl.detector.front import FrontPlan
 from haarware.hdl.detector.integral import integral_latency
 from haarware.hdl.detector.line_store import line_memory
 from haarware.hdl.detector.plan import Plan
+from haarware.hdl.detector.program import PORTS
 from haarware.hdl.detector.pyramid import pyramid_memories
 from haarware.hdl.detector.ring import ram_rows
 from haarware.hdl.detector.row_buffer import row_memory
@@ -34,9 +35,9 @@ def estimate_resources(plan: Plan, front: FrontPlan, tail: TailPlan | None) -> R
         *_stores(plan),
         _control(plan, timing),
         _integral(plan, timing),
-        *[_contrast(plan)] * plan.lanes,
+        *[*_contrast(plan)] * plan.lanes,
         *_front(plan, front),
-        *([_engine(plan, timing, tail)] * plan.engines if tail else []),
+        *([*_engine(plan, timing, tail)] * plan.engines if tail else []),
     ]
     return Resources(*(round(sum(amounts)) for amounts in zip(*parts, strict=True)))
 
@@ -48,10 +49,10 @@ def _adders(count: float, bits: float, ends: float = SHARED_ENDS) -> float:
     return count * (bits + ends)
 
 
-def _product(bits: float, highest: int) -> tuple[float, float]:
-    """LUTs and flip-flops to multiply a number of this many bits by at most `highest`."""
+def _product(bits: float, highest: int) -> Part:
+    """A number of this many bits, multiplied by at most `highest`."""
     rows = digit_count(highest)
-    return rows * (bits + 3) + _adders(rows - 1, bits + 4), rows * (2 * bits + 8)
+    return rows * (bits + 3) + _adders(rows - 1, bits + 4), rows * (2 * bits + 8), 0, 0
 
 
 def _stores(plan: Plan) -> Iterator[Part]:
@@ -87,7 +88,7 @@ def _integral(plan: Plan, timing: Timing) -> Part:
     return luts, rows * (waiting + 2 * plan.integral_bits), 0, 0
 
 
-def _contrast(plan: Plan) -> Part:
+def _contrast(plan: Plan) -> Iterator[Part]:
     area, root = plan.cascade.inner_area, plan.contrast_bits
     sums, squares = bits_for(area * 255), bits_for(area * 255**2)
     spread = 2 * (root + plan.cascade.contrast_shift)
@@ -98,9 +99,9 @@ def _contrast(plan: Plan) -> Part:
     )
     luts += _adders(root, root + 4, CHAIN_ENDS)
     flip_flops = (sums + squares) * (plan.window.width + 4 + plan.lanes) + 4 * spread + 2 * root**2
-    for more_luts, more_flip_flops in _product(9, 2 * 255), _product(sums / 2 + 1, area * 255):
-        luts, flip_flops = luts + more_luts, flip_flops + more_flip_flops
-    return luts, flip_flops, 0, 0
+    yield luts, flip_flops, 0, 0
+    yield _product(9, MAX_PAIR)
+    yield _product(sums / 2 + 1, area * 255)
 
 
 def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
@@ -112,7 +113,8 @@ def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
             widths = (feature.bits - odd_part(tap.weight)[1] for tap in feature.taps)
             yield sum(_adders(1, bits) for bits in widths), registers * (feature.bits - 0.5), 0, 0
         for factor, tree in front.products.items():
-            bits = plan.contrast_bits + factor.bit_length()
+            # Only the last adder of a tree spans the whole factor.
+            bits = plan.contrast_bits + factor.bit_length() / max(tree.latency, 1)
             yield _adders(tree.adders, bits), bits * (tree.adders + 1), 0, 0
         for number, group in enumerate(front.groups):
             bits = bits_for(group.max_slack)
@@ -120,7 +122,7 @@ def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
             yield _adders(2, bits) + 2 * bits, flip_flops, 0, 0
 
 
-def _engine(plan: Plan, timing: Timing, tail: TailPlan) -> Part:
+def _engine(plan: Plan, timing: Timing, tail: TailPlan) -> Iterator[Part]:
     bits, operation, stump = plan.integral_bits, tail.operation_layout, tail.stump_layout
     picked = sum(len(rows) for port in tail.reach for rows in port.values())
     luts = picked * (bits * 0.68 + 2) + _adders(5, bits, CHAIN_ENDS) + 300
@@ -140,7 +142,6 @@ def _engine(plan: Plan, timing: Timing, tail: TailPlan) -> Part:
             rams += block_count(layout.size, rom_depth(words))
         else:
             luts += layout.size * words / 12
-    offset = _product(stump["factor"].width, plan.cascade.max_contrast)
-    for more_luts, more_flip_flops in offset, *[_product(bits - 3, tail.timeline.max_weight)] * 2:
-        luts, flip_flops = luts + more_luts, flip_flops + more_flip_flops
-    return luts, flip_flops, rams, 0
+    yield luts, flip_flops, rams, 0
+    yield _product(stump["factor"].width, plan.cascade.max_contrast)
+    yield from [_product(bits - 3, tail.timeline.max_weight)] * PORTS

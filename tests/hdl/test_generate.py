@@ -32,6 +32,16 @@ def test_the_planner_meets_the_headline_requests(size, fps, device):
     assert estimate.typical_cycles < estimate.crowded_cycles <= part.planning_mhz * 1e6 / fps
 
 
+def test_a_camera_gets_the_buffer_that_a_crowd_needs_or_all_that_fits():
+    camera = {"clock_mhz": 25.175, "total": (800, 525)}
+    roomy, tight = (
+        propose("face", (640, 480), camera=camera, device=f"LFE5U-{size}F-6").report.model_dump()
+        for size in (45, 25)
+    )
+    assert roomy["camera"]["buffer_depth"] > roomy["crowded_camera_backlog"] > 0
+    assert 56 - 3 < tight["estimated_resources"]["rams"] <= 56
+
+
 def test_given_options_are_kept_and_the_rest_chosen():
     options = propose("face", (320, 240), fps=600, clock_mhz=100, unrolled=20).estimate.plan.options
     assert options.unrolled == 20
@@ -156,11 +166,8 @@ def test_a_small_design_routes_and_a_missed_clock_exits_with_1(haarware, tmp_pat
     assert (status, routed["meets_timing"]) == (1, False)
     assert "timing is missed" in err
     assert routed["clock_mhz"] > 80
-    # Memories and multipliers are counted. Logic is overestimated here, since synthesis drops what
-    # a random cascade makes redundant; benchmarks/circuits.py measures the error on real ones.
-    estimated = design.report.estimated_resources
-    assert (routed["rams"], routed["multipliers"]) == (estimated["rams"], estimated["multipliers"])
-    assert 0.75 * estimated["luts"] < routed["luts"] <= estimated["luts"]
+    for resource, estimate in design.report.estimated_resources.items():
+        assert estimate == pytest.approx(routed[resource], rel=0.2)
     assert (design.folder / "build" / "LFE5U-25F-6" / "nextpnr.log").stat().st_size
 
 

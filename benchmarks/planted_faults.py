@@ -1,0 +1,122 @@
+"""Plants single faults in a circuit's Verilog: `uv run python benchmarks/planted_faults.py`.
+
+Each fault narrows a register, flips a comparison or changes a constant, at a random place. The
+faulty file then meets the checks that the tests use. Faults that pass them all are printed with
+their line, for a reader to decide whether they can change anything.
+"""
+
+import argparse
+import re
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from haarware.hdl.design import Design, open_design
+from haarware.hdl.detector.generate import generate
+from haarware.sim.detector import verify
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support.cascades import extreme_pictures, patchy_picture, random_cascade, random_picture
+from support.stream_bench import StreamBench
+
+FRAME = 48, 21
+FLIPPED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+
+class Fault(NamedTuple):
+    kind: str
+    module: str
+    line: int
+    text: str
+
+
+def possible_faults(lines: list[str], rng: np.random.Generator) -> Iterator[Fault]:
+    module, widths = "", {}
+    for number, line in enumerate(lines):
+        if found := re.match(r"module (\w+)", line):
+            module, widths = found[1].removeprefix("haarware_detector__"), {}
+        elif found := re.match(r" +reg \[(\d+):0\] (\S+) ", line):
+            widths[found[2]] = int(found[1])
+        elif (found := re.match(r" +(\S+) +<= (.+);", line)) and found[1] in widths:
+            bits = widths[found[1]]
+            text = f"    {found[1]} <= {found[2]} & {{{bits}{{1'b1}}}};"
+            yield Fault("narrowed register", module, number, text)
+        elif line.startswith("  assign"):
+            if found := re.search(r"(?<= )(==|!=|<=?|>=?)(?= )", line):
+                text = line[: found.start()] + FLIPPED[found[0]] + line[found.end() :]
+                yield Fault("flipped comparison", module, number, text)
+            if found := re.search(r"(\d+)'h([0-9a-f]+)\b", line):
+                value = int(found[2], 16) ^ 1 << int(rng.integers(int(found[1])))
+                text = f"{line[: found.start(2)]}{value:x}{line[found.end() :]}"
+                yield Fault("changed constant", module, number, text)
+
+
+def first_failed_check(design: Design) -> str | None:
+    rng = np.random.default_rng(0)
+    pictures = extreme_pictures(*FRAME)
+    pictures += [
+        paint(rng, *FRAME) for _ in range(60) for paint in (random_picture, patchy_picture)
+    ]
+    for stalls in (False, True):
+        if not verify(design, pictures, stalls=stalls).bit_exact:
+            return "verify" + " --stalls" * stalls
+    bench = StreamBench(design, random_picture(rng, *FRAME))
+    for name, check in {
+        "broken frames": partial(bench.check_broken_frames, 0.4),
+        "stray pixels": bench.check_stray_pixels,
+        "blocked output": bench.check_blocked_output,
+        "resets": bench.check_resets,
+    }.items():
+        try:
+            check()
+        except AssertionError:
+            return name
+    return None
+
+
+def plant(design: Design, fault: Fault) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        copy = open_design(shutil.copytree(design.folder, folder, dirs_exist_ok=True))
+        lines = copy.verilog_path.read_text().splitlines()
+        lines[fault.line] = fault.text
+        copy.verilog_path.write_text("\n".join(lines))
+        return first_failed_check(copy)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--each", type=int, default=20, help="faults of each of the three kinds")
+    parser.add_argument("--out", type=Path, default=Path("build/planted-faults"))
+    arguments = parser.parse_args()
+    rng = np.random.default_rng(8)
+    cascade = random_cascade(rng, (6, 5), stages=3, stumps_per_stage=3, keep=0.7)
+    shape = {"unrolled": 4, "engines": 2, "lanes": 2, "pixels_per_clock": 2}
+    design = generate(cascade, FRAME, arguments.out, **shape)
+    if failed := first_failed_check(design):
+        raise SystemExit(f"without any fault, the circuit fails {failed}")
+
+    lines, faults, counts = design.verilog_path.read_text().splitlines(), [], Counter()
+    possible = list(possible_faults(lines, rng))
+    for fault in (possible[number] for number in rng.permutation(len(possible))):
+        counts[fault.kind] += 1
+        faults += [fault] * (counts[fault.kind] <= arguments.each)
+    with ProcessPoolExecutor() as pool:
+        verdicts = list(pool.map(partial(plant, design), faults))
+    for fault, verdict in zip(faults, verdicts, strict=True):
+        if verdict is None:
+            print(f"{fault.module}, line {fault.line + 1}: {fault.kind}")
+            print(f"  - {lines[fault.line].strip()}\n  + {fault.text.strip()}")
+    for verdict, count in Counter(verdicts).most_common():
+        print(f"{count} of {len(faults)} caught by {verdict or 'nothing'}")
+
+
+if __name__ == "__main__":
+    main()
