@@ -44,7 +44,10 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Verification:
-    """`answers` are the circuit's. The latency runs from the first pixel to the first answer."""
+    """`answers` are the circuit's. The latency runs from the first pixel to the first answer.
+
+    `cycles_per_face` is the mean gap between answers or, with stalls, the whole run's mean.
+    """
 
     simulator: Simulator
     answers: list[Answer]
@@ -111,6 +114,8 @@ def verify(
     ends = [packet.cycle for packet in trace.packets]
     pace = float(np.diff(ends).mean()) if len(ends) > 1 else None
     latency = ends[0] - trace.first_beats[0] if ends and trace.first_beats else None
+    if stalls and pace and latency:  # Answers that were held back leave faster than any is made.
+        pace = (latency + ends[-1] - ends[0]) / len(ends)
     return Verification(simulator, answers, mismatches, pace, latency)
 
 

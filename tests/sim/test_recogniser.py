@@ -47,7 +47,9 @@ def test_a_learnt_gallery_is_bit_exact(design, stalls):
     result = verify(design, FACES, stalls=stalls, seed=3)
     assert result.mismatches == []
     assert {answer.person for answer in result.answers} == {None, *range(6)}
-    if not stalls:
+    if stalls:
+        assert result.cycles_per_face > design.report.cycles_per_frame
+    else:
         assert result.cycles_per_face == pytest.approx(design.report.cycles_per_frame, abs=1)
 
 
