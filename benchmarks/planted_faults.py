@@ -1,8 +1,8 @@
 """Plants single faults in a circuit's Verilog: `uv run python benchmarks/planted_faults.py`.
 
 Each fault narrows a register, flips a comparison or changes a constant, at a random place. The
-faulty file then meets the checks that the tests use. Faults that pass them all are printed with
-their line, for a reader to decide whether they can change anything.
+faulty file then meets the checks that the tests use. For a fault that passes them all, ABC tries
+to prove that it changes nothing. What is left is printed, for a reader to judge.
 """
 
 import argparse
@@ -24,10 +24,18 @@ from haarware.hdl.detector.generate import generate
 from haarware.sim.detector import verify
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from support.cascades import extreme_pictures, patchy_picture, random_cascade, random_picture
+from support.cascades import (
+    extreme_pictures,
+    faint_picture,
+    patchy_picture,
+    random_cascade,
+    random_picture,
+)
+from support.proofs import never_high
 from support.stream_bench import StreamBench
 
 FRAME = 48, 21
+UNDECIDED = "neither caught nor proved harmless"
 FLIPPED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
@@ -42,7 +50,7 @@ def possible_faults(lines: list[str], rng: np.random.Generator) -> Iterator[Faul
     module, widths = "", {}
     for number, line in enumerate(lines):
         if found := re.match(r"module (\w+)", line):
-            module, widths = found[1].removeprefix("haarware_detector__"), {}
+            module, widths = found[1], {}
         elif found := re.match(r" +reg \[(\d+):0\] (\S+) ", line):
             widths[found[2]] = int(found[1])
         elif (found := re.match(r" +(\S+) +<= (.+);", line)) and found[1] in widths:
@@ -63,7 +71,9 @@ def first_failed_check(design: Design) -> str | None:
     rng = np.random.default_rng(0)
     pictures = extreme_pictures(*FRAME)
     pictures += [
-        paint(rng, *FRAME) for _ in range(60) for paint in (random_picture, patchy_picture)
+        paint(rng, *FRAME)
+        for _ in range(15)
+        for paint in (random_picture, patchy_picture, faint_picture)
     ]
     for stalls in (False, True):
         if not verify(design, pictures, stalls=stalls).bit_exact:
@@ -82,13 +92,30 @@ def first_failed_check(design: Design) -> str | None:
     return None
 
 
-def plant(design: Design, fault: Fault) -> str | None:
+def provably_harmless(design: Design, faulty: Design, module: str) -> bool:
+    """The module's outputs and its memories' inputs stay the same, whatever its own inputs are."""
+    shutil.copy(design.verilog_path, faulty.folder / "sound.v")
+    script = ""
+    for name, file in ("sound", "sound.v"), ("faulty", faulty.verilog_path.name):
+        script += f"read_verilog {file}; hierarchy -top {module}; proc; flatten; "
+        script += (
+            "memory_collect; expose -evert t:$mem_v2; opt_clean; setundef -zero -init -undriven; "
+        )
+        script += f"rename -top {name}; design -stash {name}; "
+    script += "design -copy-from sound sound; design -copy-from faulty faulty; "
+    script += "miter -equiv -flatten sound faulty both; hierarchy -top both"
+    return bool(never_high(faulty.folder, script, "scorr; dc2; pdr -T 10"))
+
+
+def plant(design: Design, fault: Fault) -> str:
     with tempfile.TemporaryDirectory() as folder:
         copy = open_design(shutil.copytree(design.folder, folder, dirs_exist_ok=True))
         lines = copy.verilog_path.read_text().splitlines()
         lines[fault.line] = fault.text
         copy.verilog_path.write_text("\n".join(lines))
-        return first_failed_check(copy)
+        if check := first_failed_check(copy):
+            return f"caught by {check}"
+        return "proved harmless" if provably_harmless(design, copy, fault.module) else UNDECIDED
 
 
 def main() -> None:
@@ -97,7 +124,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("build/planted-faults"))
     arguments = parser.parse_args()
     rng = np.random.default_rng(8)
-    cascade = random_cascade(rng, (6, 5), stages=3, stumps_per_stage=3, keep=0.7)
+    cascade = random_cascade(rng, (6, 5), stages=3, stumps_per_stage=3, keep=0.5)
+    cascade = cascade.model_copy(update={"min_contrast": 2})
     shape = {"unrolled": 4, "engines": 2, "lanes": 2, "pixels_per_clock": 2}
     design = generate(cascade, FRAME, arguments.out, **shape)
     if failed := first_failed_check(design):
@@ -111,11 +139,11 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         verdicts = list(pool.map(partial(plant, design), faults))
     for fault, verdict in zip(faults, verdicts, strict=True):
-        if verdict is None:
+        if verdict == UNDECIDED:
             print(f"{fault.module}, line {fault.line + 1}: {fault.kind}")
             print(f"  - {lines[fault.line].strip()}\n  + {fault.text.strip()}")
     for verdict, count in Counter(verdicts).most_common():
-        print(f"{count} of {len(faults)} caught by {verdict or 'nothing'}")
+        print(f"{count} of {len(faults)} {verdict}")
 
 
 if __name__ == "__main__":

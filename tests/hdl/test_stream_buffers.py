@@ -10,8 +10,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.streams import Fifo, SkidBuffer, StreamRegister
-from haarware.hdl.tools import run_tool, wheel_command
 from haarware.hdl.verilog import to_verilog
+from support.proofs import never_high
 
 
 class Checker(wiring.Component):
@@ -60,16 +60,7 @@ class Checker(wiring.Component):
 def holds_for_ever(checker, folder):
     """Whether no run, however long, from any RAM contents and with any resets, breaks a rule."""
     (folder / "checker.v").write_text(to_verilog(checker, "top"))
-    # The wheel runs ABC only inside the `abc` pass, which wants its own netlist back afterwards.
-    (folder / "prove.abc").write_text(
-        "write_blif own.blif; read_aiger checker.aig; pdr; write_status verdict;"
-        " read_blif own.blif; strash; map\n"
-    )
-    script = "read_verilog checker.v; prep -flatten -top top; memory; setundef -anyseq; "
-    script += "techmap; dffunmap; aigmap; opt_clean; "
-    script += "write_aiger -zinit checker.aig; abc -script prove.abc"
-    run_tool("yosys", [*wheel_command("yosys"), "-q", "-p", script], folder)
-    return {"snl_UNSAT": True, "snl_SAT": False}[(folder / "verdict").read_text().split()[0]]
+    return never_high(folder, "read_verilog checker.v; prep -flatten -top top; memory")
 
 
 @pytest.mark.parametrize(
@@ -88,4 +79,4 @@ def test_buffers_keep_the_handshake_and_every_word(make, capacity, latency, tmp_
 
 @pytest.mark.parametrize(("capacity", "latency"), [(4, Fifo.LATENCY), (5, Fifo.LATENCY - 1)])
 def test_the_proof_can_fail(capacity, latency, tmp_path):
-    assert not holds_for_ever(Checker(Fifo(1, 4), capacity, latency), tmp_path)
+    assert holds_for_ever(Checker(Fifo(1, 4), capacity, latency), tmp_path) is False

@@ -13,7 +13,14 @@ from haarware.sim.comparison import differences
 from haarware.sim.compiler import Simulator
 from haarware.sim.detector import verify
 from support import oracle
-from support.cascades import accept_all, extreme_pictures, random_cascade, random_picture
+from support.cascades import (
+    accept_all,
+    extreme_pictures,
+    faint_picture,
+    patchy_picture,
+    random_cascade,
+    random_picture,
+)
 from support.circuits import as_set
 from support.needs import needs_tool
 
@@ -33,7 +40,8 @@ def test_random_cascades_are_bit_exact(window, frame, options, tmp_path):
     cascade = random_cascade(rng, window, keep=0.75)
     design = generate(cascade, frame, tmp_path, **options)
     count = 30 if window == frame else 2
-    pictures = [*extreme_pictures(*frame), *(random_picture(rng, *frame) for _ in range(count))]
+    pictures = [*extreme_pictures(*frame), faint_picture(rng, *frame), patchy_picture(rng, *frame)]
+    pictures += [random_picture(rng, *frame) for _ in range(count)]
     for stalls in (False, True):
         result = verify(design, pictures, stalls=stalls, seed=stalls)
         assert result.mismatches == []

@@ -20,6 +20,7 @@ from haarware.sim.streams import Conditions
 from support.cascades import (
     accept_all,
     extreme_pictures,
+    faint_picture,
     patchy_picture,
     random_cascade,
     random_picture,
@@ -67,7 +68,9 @@ class Draw:
         if self.faces:
             side = self.between(36, 64)
             return mosaic(cycle([portrait()[60:380, 100:420]]), self.frame, Size(side, side))
-        paint = patchy_picture if self.rng.random() < 0.5 else random_picture
+        paint = self.rng.choice(
+            [random_picture, patchy_picture, faint_picture], p=[0.45, 0.4, 0.15]
+        )
         return paint(self.rng, *self.frame)
 
 

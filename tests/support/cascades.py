@@ -13,6 +13,11 @@ def random_picture(rng, width, height):
     return np.clip(coarse + rng.integers(-40, 41, coarse.shape), 0, 255).astype(np.uint8)
 
 
+def faint_picture(rng, width, height):
+    """So little contrast that an error of one in any sum changes some verdict."""
+    return (rng.integers(0, 253) + rng.integers(0, 4, (height, width))).astype(np.uint8)
+
+
 def patchy_picture(rng, width, height):
     """Flat but for a few patches, so that survivors come in clusters with long gaps between."""
     picture = np.full((height, width), rng.integers(256), np.uint8)

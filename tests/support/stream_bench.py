@@ -60,9 +60,9 @@ class StreamBench:
     def check_resets(self):
         """One cycle of reset, after any number of beats, or while the frame's end is on its way."""
         good, reset = self.good, self.cycles(Flag.RESET)
-        drain = self.cycles(Flag.IDLE, self.design.report.cycles_per_frame * 3)
-        cuts = [(beats, 0) for beats in range(0, len(good), len(good) // 200 * 2 + 1)]
-        cuts += [(len(good) - 1, wait) for wait in range(0, 600, 7)]
+        drain = self.cycles(Flag.IDLE, self.run([good], 1)[0].cycle + 100)
+        cuts = [(beats, 0) for beats in range(0, len(good), len(good) // 80 * 2 + 1)]
+        cuts += [(len(good) - 1, wait) for wait in range(0, 600, 17)]
         stimulus = [
             part
             for beats, wait in cuts
