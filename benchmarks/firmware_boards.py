@@ -17,7 +17,7 @@ from haarware.hdl.detector.generate import generate
 
 QVGA, VGA = Size(320, 240), Size(640, 480)
 BOARDS = {
-    "tang-primer-20k": {"size": QVGA, "unrolled": 8},
+    "tang-primer-20k": {"size": QVGA},
     "ulx3s-25f": {"size": VGA},
     "ulx3s-85f": {"size": VGA},
 }

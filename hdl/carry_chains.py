@@ -29,8 +29,9 @@ class CarryChains:
     def __init__(self, m: Module) -> None:
         self.m = m
         # Zero, but for the cycle after a reset. Yosys would cut a chain at a constant guard.
-        self._guard = Signal(init=1, name="guard")
-        m.d.sync += self._guard.eq(0)
+        # Its feedback keeps Yosys from merging all guards into one, far from most of the chains.
+        self._guard, starting = Signal(init=1, name="guard"), Signal(init=1)
+        m.d.sync += [starting.eq(0), self._guard.eq(self._guard & ~starting)]
         self._pending: dict[tuple[Hashable, bool], list[tuple[Value, Value, Signal]]] = {}
 
     def __enter__(self) -> Self:

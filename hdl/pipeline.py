@@ -71,6 +71,16 @@ def strobes(m: Module, valid: Value, cycles: int, name: str = "valid_at") -> lis
     return history(m, valid, cycles, name, reset_less=False)
 
 
+def own_strobe(m: Module, valid: Value, name: str) -> Signal:
+    """`valid` a cycle later, in a register that synthesis cannot merge with others like it.
+
+    One register that enables a whole chip would be too far from most of it.
+    """
+    copy = Signal(name=name)
+    m.d.sync += copy.eq(copy ^ strobes(m, valid, 1, f"{name}_shared")[1] ^ valid)
+    return copy
+
+
 MULTIPLY_LATENCY = 3
 
 

@@ -40,11 +40,14 @@ def terms_latency(plan: Plan) -> int:
 
 
 def contrast_latency(plan: Plan) -> int:
-    return CHANGED + plan.lanes + 2 + terms_latency(plan) + 1 + plan.contrast_bits
+    return CHANGED + 3 + terms_latency(plan) + 1 + plan.contrast_bits
 
 
 class Contrast(wiring.Component):
-    """Gives the contrast of the windows that end at `column`; `access` comes with the column."""
+    """Gives the contrast of the windows that end at `column`; `access` comes with the column.
+
+    `latency` is the first lane's. Each further lane is a cycle later.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.latency = plan, contrast_latency(plan)
@@ -80,18 +83,17 @@ class Contrast(wiring.Component):
                 sums.pixels.eq(above.pixels + delay(m, change, wait - 1, "change")),
                 sums.squares.eq(above.squares + delay(m, square_change, lane, "square_change")),
             ]
-            aligned = layout(delay(m, sums.as_value(), plan.lanes - 1 - lane, f"aligned{lane}"))
 
-            def across(column_sum: Value, highest: int, name: str) -> Value:
+            def across(column_sum: Value, highest: int, name: str, at: int = wait + 1) -> Value:
                 """The sum over the window's inner columns, two cycles later."""
                 total = Signal(bits_for(highest), name=f"{name}_total")
-                with m.If(valid[summed]):
+                with m.If(valid[at]):
                     m.d.sync += total.eq(total + column_sum)
-                past = history(m, total, plan.window.width - 1, name, when=valid[summed + 1])
+                past = history(m, total, plan.window.width - 1, name, when=valid[at + 1])
                 return register(m, past[1] - past[-1], f"{name}_inner", len(total))
 
-            pixels = across(aligned.pixels, area * 255, f"pixels{lane}")
-            squares = across(aligned.squares, area * 255**2, f"squares{lane}")
+            pixels = across(sums.pixels, area * 255, f"pixels{lane}")
+            squares = across(sums.squares, area * 255**2, f"squares{lane}")
             m.d.comb += self.contrasts[lane].eq(self._root_of_spread(m, pixels, squares, lane))
 
         m.d.comb += [ram.write.eq(valid[summed]), ram.write_data.eq(sums)]

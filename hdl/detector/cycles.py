@@ -9,6 +9,7 @@ from haarware.hdl.detector.engine import Timeline
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.program import tail_program
 from haarware.hdl.detector.schedule import frame_passes
+from haarware.hdl.detector.tail import HANDOVER, REPORT
 from haarware.hdl.detector.timing import Timing
 from haarware.kernel import bare_kernel
 from haarware.pictures import Grey
@@ -102,7 +103,7 @@ def engine_cycles(plan: Plan) -> Integers:
     program = tail_program(tuple(plan.tail_steps), plan.ring_rams, plan.lanes)
     operations = [count for count, op in enumerate(program, 1) if op.completes is not None]
     in_front = [0] * (len(plan.front_steps) + 1)
-    overhead = Timeline(program).overhead
+    overhead = Timeline(program).overhead + HANDOVER
     return np.array([*in_front, *(count + overhead for count in operations)])
 
 
@@ -111,8 +112,8 @@ def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
     if not plan.engines:
         # Several lanes can find hits faster than the port sends them.
         return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
-    # To hand a window over takes two cycles and to take its result one, while the others may wait.
-    longest = int(engine_cycles(plan)[-1]) + 1 + 3 * (plan.engines - 1)
+    # Handing a window over and taking its result each keep the other engines waiting two cycles.
+    longest = int(engine_cycles(plan)[-1]) + REPORT + 4 * (plan.engines - 1)
     # While the scan waits every engine works, but for one window's time in each lap of the ring.
     pages, page_columns = timing.paging
     lap = max((pages - 3) * page_columns - plan.window.width - timing.survivor, 1)

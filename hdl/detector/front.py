@@ -5,7 +5,7 @@ from functools import cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,7 +15,16 @@ from haarware.hdl.detector.features import ColumnSum, Feature, column_sum_widths
 from haarware.hdl.detector.integral import integral_column
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.steps import Step
-from haarware.hdl.pipeline import bits_for, delay, history, lookup, register, signed_shape, strobes
+from haarware.hdl.pipeline import (
+    bits_for,
+    delay,
+    history,
+    lookup,
+    own_strobe,
+    register,
+    signed_shape,
+    strobes,
+)
 
 # As many votes as one LUT can look at.
 GROUP = 4
@@ -84,7 +93,7 @@ def along_row(
 
 
 class FrontPlan:
-    """The front's structure and timing, in cycles after the integral column."""
+    """The front's structure, and a lane's timing in cycles after its integral column."""
 
     def __init__(self, plan: Plan) -> None:
         steps = plan.front_steps
@@ -92,22 +101,25 @@ class FrontPlan:
             [plan_feature(step, lane, plan.window.width) for step in steps]
             for lane in range(plan.lanes)
         ]
-        features = [feature for lane in self.features for feature in lane]
-        self.sum_widths = column_sum_widths(features)
+        self.sum_widths = [column_sum_widths(features) for features in self.features]
+        latencies = [feature.latency for features in self.features for feature in features]
         self.products = {f: AdderTree([f]) for f, _ in map(threshold_factors, steps)}
         self.groups = slack_groups(steps)
         slowest_product = max(tree.latency for tree in self.products.values())
         # Waiting costs a register a stump for features, but only one a lane for the contrast.
-        self.earliest = min(feature.latency for feature in features)
+        self.earliest = min(latencies)
         self.contrast_due = self.earliest - slowest_product
-        self.voted = max(feature.latency for feature in features) + 1
-        self.latency = self.voted + 1 + len(self.groups)
+        self.voted = max(latencies) + 1
+        self.judged = self.voted + 1 + len(self.groups)
+        # The column is passed from lane to lane, so that no wire has to reach them all.
+        self.latency = self.judged + plan.lanes - 1
 
 
 class Front(wiring.Component):
     """`verdicts` are for the windows that end at the column whose `sums` came `latency` ago.
 
-    Their `contrasts` must come `contrast_due` cycles after the sums; that may be negative.
+    The first lane's contrast must come `contrast_due` cycles after the sums, which may be negative,
+    and each further lane's a cycle later.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -122,45 +134,49 @@ class Front(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        with CarryChains(m) as chains:
-            for lane, features in enumerate(self._features(chains)):
-                self._judge(chains, lane, features)
+        m, valid, sums = Module(), self.valid, self.sums
+        for lane, verdict in enumerate(self.verdicts):
+            if lane:
+                valid = own_strobe(m, valid, f"lane{lane}_valid")
+                sums = sums.shape()(register(m, sums.as_value(), f"lane{lane}_sums"))
+            with CarryChains(m) as chains:
+                judged = self._judge(chains, lane, self._features(chains, lane, valid, sums))
+            m.d.comb += verdict.eq(delay(m, judged, self.plan.lanes - 1 - lane, f"verdict{lane}"))
         return m
 
-    def _features(self, chains: CarryChains) -> list[list[Value]]:
+    def _features(
+        self, chains: CarryChains, lane: int, arrives: Value, sums: data.View
+    ) -> list[Value]:
         m, front = chains.m, self.front
-        valid = strobes(m, self.valid, front.voted - 2)
+        valid = strobes(m, arrives, front.voted - 2)
 
         @cache
         def column_sum(total: ColumnSum, time: int) -> Value:
-            bits = front.sum_widths[total]
+            bits = front.sum_widths[lane][total]
             if time > total.latency:
                 return register(m, column_sum(total, time - 1), "column_sum_wait")
             if not total.terms:
-                return self.sums[total.row][:bits]
+                return sums[total.row][:bits]
             start = time - total.tree.latency
             parts = [column_sum(part, start) for _, part in total.terms]
             return total.tree.build(chains, parts, bits, "column_sum", start)
 
         return [
-            [
-                along_row(
-                    chains,
-                    feature,
-                    [column_sum(tap.total, feature.latency - 1) for tap in feature.taps],
-                    valid[feature.latency - 1],
-                    f"lane{lane}_feature{number}",
-                )
-                for number, feature in enumerate(features)
-            ]
-            for lane, features in enumerate(front.features)
+            along_row(
+                chains,
+                feature,
+                [column_sum(tap.total, feature.latency - 1) for tap in feature.taps],
+                valid[feature.latency - 1],
+                f"lane{lane}_feature{number}",
+            )
+            for number, feature in enumerate(front.features[lane])
         ]
 
-    def _judge(self, chains: CarryChains, lane: int, features: Sequence[Value]) -> None:
-        m, plan, verdict, contrast = chains.m, self.plan, self.verdicts[lane], self.contrasts[lane]
+    def _judge(self, chains: CarryChains, lane: int, features: Sequence[Value]) -> Value:
+        m, plan, contrast = chains.m, self.plan, self.contrasts[lane]
+        verdict = Signal(plan.verdict_layout, name=f"lane{lane}_verdict")
         alive, slack = self._tally(m, lane, self._compare(chains, lane, features))
-        wait = self.front.latency - self.front.contrast_due
+        wait = self.front.judged - self.front.contrast_due
         flat = register(m, contrast < plan.cascade.min_contrast, f"lane{lane}_flat")
         m.d.comb += [
             verdict.alive.eq(alive & ~delay(m, flat, wait - 1, f"lane{lane}_was_flat")),
@@ -168,6 +184,7 @@ class Front(wiring.Component):
         ]
         if plan.engines:
             m.d.comb += verdict.contrast.eq(delay(m, contrast, wait, f"lane{lane}_contrast"))
+        return verdict.as_value()
 
     def _compare(self, chains: CarryChains, lane: int, values: Sequence[Value]) -> list[Value]:
         """Whether each feature is below its threshold, `voted` cycles after the column."""

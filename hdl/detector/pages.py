@@ -84,14 +84,15 @@ class Pages(wiring.Component):
         with m.If(self.claim & ~claimed):
             m.d.sync += [claimed.eq(1), must_turn.eq(1), self.next_page.eq(self.next_page + 1)]
 
-        fields = {"page": Signal.like(self.next_page, name="page")}
-        fields["column"] = column = Signal(range(size))
-        fields["turned"] = turned = Signal(range(width + 1))
+        page = Signal.like(self.next_page, name="page")
+        column = Signal(range(size))
+        turned = Signal(range(width + 1))
+        fields = {"page": page, "column": column, "turned": turned}
         m.d.comb += [self.location[name].eq(fields[name]) for name, _ in self.location.shape()]
         with m.If(self.judged):
             m.d.sync += column.eq(column + 1)
             with m.If(turned == width):
-                m.d.sync += [turned.eq(0), fields["page"].eq(fields["page"] + 1)]
+                m.d.sync += [turned.eq(0), page.eq(page + 1)]
             with m.Elif(turned.any()):
                 m.d.sync += turned.eq(turned + 1)
             with m.Elif(~claimed & ~self.claim):

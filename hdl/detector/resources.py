@@ -98,16 +98,18 @@ def _contrast(plan: Plan) -> Iterator[Part]:
         + _adders(area_tree(plan).adders + 1, spread)
     )
     luts += _adders(root, root + 4, CHAIN_ENDS)
-    flip_flops = (sums + squares) * (plan.window.width + 4 + plan.lanes) + 4 * spread + 2 * root**2
+    flip_flops = (sums + squares) * (plan.window.width + 4) + 4 * spread + 2 * root**2
     yield luts, flip_flops, 0, 0
     yield _product(9, MAX_PAIR)
     yield _product(sums / 2 + 1, area * 255)
 
 
 def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
-    for total, bits in front.sum_widths.items():
-        yield _adders(total.tree.adders, bits), bits * total.tree.adders * 1.5, 0, 0
-    for features in front.features:
+    passed_on = max(plan.lanes, plan.engines + 1) - 1
+    yield 0, passed_on * plan.column_rows * plan.integral_bits, 0, 0
+    for features, widths in zip(front.features, front.sum_widths, strict=True):
+        for total, bits in widths.items():
+            yield _adders(total.tree.adders, bits), bits * total.tree.adders * 1.5, 0, 0
         for feature in features:
             registers = feature.taps[0].columns_ago + 1 if feature.taps else 0
             widths = (feature.bits - odd_part(tap.weight)[1] for tap in feature.taps)

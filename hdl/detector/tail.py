@@ -1,6 +1,8 @@
 """Shares survivors among the engines, and turns their results into output words."""
 
-from amaranth import Cat, Module, Signal
+from itertools import cycle
+
+from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,9 +12,14 @@ from haarware.hdl.detector.pages import Paging
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.ring import ring_write
 from haarware.hdl.detector.survivors import survivor_layout
-from haarware.hdl.pipeline import bits_for, register
+from haarware.hdl.pipeline import bits_for, history, register
 from haarware.hdl.streams import SkidBuffer
 from haarware.hdl.words import END_WORD, FAULT_BITS, HIT_WORD, OUTPUT_BEAT
+
+# A column must be in every ring before the quickest survivor's first read.
+MOST_RELAYS = 7
+# Cycles that the handshakes add to each survivor's time in an engine, and to each hit's.
+HANDOVER, REPORT = 2, 3
 
 
 class Tail(wiring.Component):
@@ -43,6 +50,7 @@ class Tail(wiring.Component):
         m.d.comb += merged.payload.faults.eq(survivor.faults)
 
         if self.engines:
+            self._feed_rings(m)
             self._share_out(m, merged)
         else:
             m.d.comb += [
@@ -76,35 +84,46 @@ class Tail(wiring.Component):
                     m.d.sync += [self.o.payload.data.eq(hit), count.eq(count + 1)]
         return m
 
-    def _share_out(self, m: Module, merged: stream.Interface) -> None:
-        survivor = self.i.payload
-        # The rings lie all over the chip, so the column gets a cycle to reach them.
+    def _feed_rings(self, m: Module) -> None:
+        """Each ring gets the column from the one before, so that no wire has to reach them all."""
         write = Signal(ring_write(self.plan, self.paging))
         m.d.comb += [
             write.valid.eq(register(m, self.valid, "writing")),
             write.sums.eq(register(m, self.sums.as_value(), "column")),
             write.address.eq(self.address),
         ]
-        # Ready comes a cycle late, as the engines are far away; none needs a survivor that soon.
+        writes = history(m, write.as_value(), min(len(self.engines) - 1, MOST_RELAYS), "write_at")
+        m.d.comb += [engine.write.eq(w) for engine, w in zip(self.engines, cycle(writes))]
+
+    def _share_out(self, m: Module, merged: stream.Interface) -> None:
+        """The engines lie all over the chip, so every handshake has a register each way."""
+        survivor, count = self.i.payload, len(self.engines)
+        idle = Signal(count)
+        start = Signal(count)
+        finished = Signal(count)
+        taken = Signal(count)
         offered = self.i.valid & ~self.i.ready
-        idle = Cat(engine.survivor.ready for engine in self.engines)
-        finished = Cat(engine.result.valid for engine in self.engines)
+        reporting = finished.any() & ~taken.any()
         for number, engine in enumerate(self.engines):
             m.submodules[f"engine{number}"] = engine
             m.d.comb += [
-                engine.write.eq(write),
                 engine.survivor.payload.eq(survivor),
-                engine.survivor.valid.eq(offered & ~survivor.end & ~idle[:number].any()),
-                engine.result.ready.eq(merged.ready & ~finished[number + 1 :].any()),
+                engine.survivor.valid.eq(start[number]),
+                engine.result.ready.eq(taken[number]),
             ]
-            with m.If(engine.result.valid | (number == 0)):
+            first_idle = idle[number] & ~idle[:number].any()
+            last_finished = finished[number] & ~finished[number + 1 :].any()
+            m.d.sync += [
+                idle[number].eq(engine.survivor.ready & ~start[number]),
+                start[number].eq(offered & ~survivor.end & first_idle),
+                finished[number].eq(engine.result.valid & ~taken[number]),
+                taken[number].eq(reporting & merged.ready & last_finished),
+            ]
+            with m.If(finished[number] | (number == 0)):
                 m.d.comb += merged.payload.hit.eq(engine.result.payload)
 
         drained = offered & survivor.end & idle.all()
-        m.d.comb += [
-            merged.valid.eq(finished.any() | drained),
-            merged.payload.end.eq(~finished.any()),
-        ]
+        m.d.comb += [merged.valid.eq(reporting | drained), merged.payload.end.eq(~finished.any())]
         m.d.sync += self.i.ready.eq(
             (offered & ~survivor.end & idle.any()) | (drained & merged.ready)
         )
