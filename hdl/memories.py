@@ -5,6 +5,7 @@ that writes it is undefined, and so is one that was never written.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from amaranth import Module, Shape, ShapeLike, Signal, Value
@@ -25,6 +26,7 @@ def _bank_blocks(width: int, depth: int) -> int:
     return min(-(-width // bits) for words, bits in BLOCK_SHAPES if words >= depth)
 
 
+@cache
 def bank_depths(width: int, depth: int) -> list[int]:
     """The banks that hold a memory in the fewest blocks, and then with the smallest multiplexer.
 

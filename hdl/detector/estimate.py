@@ -50,6 +50,7 @@ class Estimator:
         self._base = Plan(cascade, options)
         self._samples = samples[:: -(-len(samples) // MAX_SAMPLES) or 1]
         self._clutter = 1 if len(samples) else PORTRAIT_CLUTTER
+        self.resources = cache(self._count_resources)
         # These depend on only two options: `lanes` and `unrolled`.
         self._parts = cache(self._plan_parts)
         self._workloads = cache(self._find_workloads)
@@ -59,7 +60,7 @@ class Estimator:
         frame = self._base.frame
         return [fit(as_grey(sample), frame) for sample in self._samples] or [busy_scene(frame)]
 
-    def resources(self, options: Options) -> Resources:
+    def _count_resources(self, options: Options) -> Resources:
         return self._with_resources(self._plan(options), 0, 0, 0).resources
 
     def least_tail_cycles(self, unrolled: int) -> float:

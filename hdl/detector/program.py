@@ -7,10 +7,11 @@ strips can share an operation unless they want different things of one RAM.
 """
 
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from haarware.hdl.detector.steps import Step
+from haarware.model import MAX_STUMPS
 
 PORTS = 2
 
@@ -31,7 +32,7 @@ class Operation(NamedTuple):
     completes: int | None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=MAX_STUMPS)
 def stump_strips(step: Step) -> list[Strip]:
     """For each column, the shorter of two spellings: rectangles' edges, or runs of one weight."""
     strips = []
@@ -44,42 +45,62 @@ def stump_strips(step: Step) -> list[Strip]:
     return strips
 
 
-@lru_cache(maxsize=32)
-def tail_program(steps: tuple[Step, ...], rams: int, lanes: int) -> list[Operation]:
-    """Stumps complete in order, one at a time. The later of the two works where it can."""
+class _Rams(NamedTuple):
+    count: int
+    # Row 0 is zero and in no RAM, but only for the first lane.
+    hold_row_0: bool
 
-    def share_a_ram(row: int, other: int) -> bool:
-        # Row 0 is zero and in no RAM, but only for the first lane.
-        return (row - other) % rams == 0 and (lanes > 1 or 0 not in (row, other))
+    def share(self, row: int, other: int) -> bool:
+        return (row - other) % self.count == 0 and (self.hold_row_0 or 0 not in (row, other))
 
-    def readable(strip: Strip) -> list[Strip]:
-        """A strip with both ends in one RAM is read as two."""
-        if share_a_ram(strip.top, strip.bottom):
-            between = min(strip.top, strip.bottom) + 1
-            return [strip._replace(bottom=between), strip._replace(top=between)]
-        return [strip]
-
-    def compatible(first: Strip, second: Strip) -> bool:
+    def compatible(self, first: Strip, second: Strip) -> bool:
         return not any(
-            share_a_ram(row, other) and (row, first.column) != (other, second.column)
+            self.share(row, other) and (row, first.column) != (other, second.column)
             for row in (first.top, first.bottom)
             for other in (second.top, second.bottom)
         )
 
+
+@lru_cache(maxsize=MAX_STUMPS)
+def _readable_strips(step: Step, rams: _Rams) -> tuple[Strip, ...]:
+    """A strip with both ends in one RAM is read as two."""
+    strips: list[Strip] = []
+    for strip in stump_strips(step):
+        between = min(strip.top, strip.bottom) + 1
+        halves = strip._replace(bottom=between), strip._replace(top=between)
+        strips += halves if rams.share(strip.top, strip.bottom) else [strip]
     # Rectangles that cancel each other still need an operation to carry their vote.
-    stumps = [[*chain(*map(readable, stump_strips(step)))] or [Strip(0)] for step in steps]
-    program = []
-    for number, (current, following) in enumerate(pairwise([*stumps, []])):
-        while current:
-            partners = [[s for s in following if compatible(strip, s)] for strip in current]
-            # The hardest strips to pair go first, while there is most to choose from.
-            place = min(range(len(current)), key=lambda n: len(partners[n]) or len(following) + 1)
-            strip = current.pop(place)
-            beside = strip._replace(weight=0)
-            if partners[place] and len(following) > 1:
-                beside = min(partners[place], key=lambda p: sum(p in some for some in partners))
-                following.remove(beside)
-            port = number % PORTS
-            strips = (beside, strip) if port else (strip, beside)
-            program.append(Operation(strips, None if current else port))
+    return tuple(strips or [Strip(0)])
+
+
+@lru_cache(maxsize=MAX_STUMPS)  # The planner asks again for every length of front.
+def _pair_up(
+    own: tuple[Strip, ...], offered: tuple[Strip, ...], rams: _Rams
+) -> tuple[list[tuple[Strip, Strip]], tuple[Strip, ...]]:
+    """Each of a stump's strips beside one of the next stump's, and what is left of those."""
+    current, following, pairs = list(own), list(offered), []
+    while current:
+        partners = [[s for s in following if rams.compatible(strip, s)] for strip in current]
+        # The hardest strips to pair go first, while there is most to choose from.
+        place = min(range(len(current)), key=lambda n: len(partners[n]) or len(following) + 1)
+        strip = current.pop(place)
+        beside = strip._replace(weight=0)
+        if partners[place] and len(following) > 1:
+            beside = min(partners[place], key=lambda p: sum(p in some for some in partners))
+            following.remove(beside)
+        pairs.append((strip, beside))
+    return pairs, tuple(following)
+
+
+@lru_cache(maxsize=32)
+def tail_program(steps: tuple[Step, ...], ram_count: int, lanes: int) -> list[Operation]:
+    """Stumps complete in order, one at a time. The later of the two works where it can."""
+    rams, program = _Rams(ram_count, lanes > 1), []
+    left, *later = (*(_readable_strips(step, rams) for step in steps), ())
+    for number, following in enumerate(later):
+        pairs, left = _pair_up(left, following, rams)
+        port = number % PORTS
+        for count, pair in enumerate(pairs, 1):
+            completes = port if count == len(pairs) else None
+            program.append(Operation(pair[::-1] if port else pair, completes))
     return program
