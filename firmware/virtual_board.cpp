@@ -5,7 +5,7 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <string>
+#include <vector>
 
 #include "dut.h"
 
@@ -30,7 +30,7 @@ struct Sender {
 };
 
 struct Listener {
-  std::string bytes;
+  std::vector<char> bytes;
   double bit = 0;
   int sampled = BITS_PER_BYTE;
   unsigned word = 0;
@@ -43,7 +43,7 @@ struct Listener {
     }
     if ((bit += bits_per_cycle) < sampled + 0.5) return;
     word |= high << sampled++;
-    if (sampled == BITS_PER_BYTE && high) bytes += char(word >> 1);
+    if (sampled == BITS_PER_BYTE && high) bytes.push_back(word >> 1);
   }
 };
 
