@@ -9,6 +9,8 @@ from haarware.files import PathLike
 
 # Unlike `Path`'s methods, these never raise, and whoever then opens the path reports the cause.
 is_folder, is_file = os.path.isdir, os.path.isfile
+# Where Windows and Synology keep deleted pictures and thumbnails.
+SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "@eaDir", "#recycle"}
 
 
 def search_folder(folder: PathLike, suffixes: frozenset[str]) -> list[Path | InputError]:
@@ -32,7 +34,7 @@ def _walk(
         yield InputError(f"cannot read the folder {folder}: {error.strerror}")
         return
     for entry in entries:
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS:
             continue
         path = folder / entry.name
         if is_folder(path) if entry.is_symlink() else entry.is_dir():

@@ -129,7 +129,8 @@ def test_bad_files_are_named(tmp_path):
 
 
 def test_folders_are_searched_in_order(tmp_path):
-    for name in ("b/2.JPG", "b/1.png", "a.png", "b/._1.png", ".git/x.png", "notes.txt", "c/x.txt"):
+    unwanted = "b/._1.png", ".git/x.png", "@eaDir/a.png", "notes.txt", "c/x.txt"
+    for name in ("b/2.JPG", "b/1.png", "a.png", *unwanted):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
