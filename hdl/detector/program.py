@@ -46,12 +46,12 @@ def stump_strips(step: Step) -> list[Strip]:
 
 
 class _Rams(NamedTuple):
-    count: int
+    number: int
     # Row 0 is zero and in no RAM, but only for the first lane.
     hold_row_0: bool
 
     def share(self, row: int, other: int) -> bool:
-        return (row - other) % self.count == 0 and (self.hold_row_0 or 0 not in (row, other))
+        return (row - other) % self.number == 0 and (self.hold_row_0 or 0 not in (row, other))
 
     def compatible(self, first: Strip, second: Strip) -> bool:
         return not any(

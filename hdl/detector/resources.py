@@ -107,9 +107,9 @@ def _contrast(plan: Plan) -> Iterator[Part]:
 def _front(plan: Plan, front: FrontPlan) -> Iterator[Part]:
     passed_on = max(plan.lanes, plan.engines + 1) - 1
     yield 0, passed_on * plan.column_rows * plan.integral_bits, 0, 0
-    for features, widths in zip(front.features, front.sum_widths, strict=True):
-        for total, bits in widths.items():
-            yield _adders(total.tree.adders, bits), bits * total.tree.adders * 1.5, 0, 0
+    for features, sums in zip(front.features, front.sum_widths, strict=True):
+        for total, width in sums.items():
+            yield _adders(total.tree.adders, width), width * total.tree.adders * 1.5, 0, 0
         for feature in features:
             registers = feature.taps[0].columns_ago + 1 if feature.taps else 0
             widths = (feature.bits - odd_part(tap.weight)[1] for tap in feature.taps)
