@@ -4,13 +4,15 @@ The long run, of a billion cycles, is `HAARWARE_SOAK=200 pytest --dist load test
 """
 
 import os
-from itertools import cycle
+from itertools import count, cycle
 
 import numpy as np
 import pytest
 
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import design_plan, generate
+from haarware.hdl.detector.options import Options
+from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scenes import mosaic, portrait
 from haarware.hdl.peripherals.reference import Reference
 from haarware.model_file import load_model
@@ -33,8 +35,8 @@ CYCLES_EACH = 5_000_000 if "HAARWARE_SOAK" in os.environ else 100_000
 class Draw:
     """One seed's cascade, frame size and generator options."""
 
-    def __init__(self, seed):
-        self.rng = rng = np.random.default_rng(seed)
+    def __init__(self, seed, attempt):
+        self.rng = rng = np.random.default_rng([seed, attempt])
         self.faces = seed % 25 == 24
         window = self.between(4, 60 if rng.random() < 0.15 else 14), self.between(4, 12)
         if self.faces:
@@ -60,6 +62,17 @@ class Draw:
         if rng.random() < 0.15:
             self.options |= {name: rng.random() < 0.5 for name in ("overlay", "registers")}
             self.options |= {"boxes": True, "max_hits": 256, "rgb": pixels < 3}
+        self.sample = self.picture()
+
+    @classmethod
+    def that_finds_something(cls, seed):
+        """Some random cascades reject everything, and so would a circuit that does nothing."""
+        for attempt in count():
+            draw = cls(seed, attempt)
+            plan = Plan(draw.cascade, Options.checked(frame=draw.frame, **draw.options))
+            hits, boxes, _ = Reference(plan).expected(draw.sample)
+            if len(hits if boxes is None else boxes):
+                return draw
 
     def between(self, lowest, highest):
         return int(self.rng.integers(lowest, highest + 1))
@@ -92,9 +105,9 @@ def check_blocked_output(design, pictures):
 
 @pytest.mark.parametrize("seed", range(CONFIGURATIONS))
 def test_soak(seed, tmp_path, record_property):
-    draw = Draw(seed)
-    design = generate(draw.cascade, draw.frame, tmp_path, samples=[draw.picture()], **draw.options)
-    pictures, found, cycles = [*extreme_pictures(*draw.frame), draw.picture()], 0, 0
+    draw = Draw.that_finds_something(seed)
+    design = generate(draw.cascade, draw.frame, tmp_path, samples=[draw.sample], **draw.options)
+    pictures, found, cycles = [*extreme_pictures(*draw.frame), draw.sample], 0, 0
     if not draw.options.get("overlay"):
         cycles += check_blocked_output(design, pictures[-2:])
     for stalls in cycle([False, True]):
@@ -108,8 +121,8 @@ def test_soak(seed, tmp_path, record_property):
         cycles += sum(times)
         if stalls and cycles >= CYCLES_EACH:
             break
-        count = int(max(CYCLES_EACH - cycles, 0) / (1 + 2 * (not stalls)) / np.mean(times)) + 1
-        pictures = [draw.picture() for _ in range(min(count, 400))]
+        more = int(max(CYCLES_EACH - cycles, 0) / (1 + 2 * (not stalls)) / np.mean(times)) + 1
+        pictures = [draw.picture() for _ in range(min(more, 400))]
     record_property("cycles", cycles)
     record_property("found", found)
     assert found
