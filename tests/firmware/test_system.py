@@ -1,6 +1,5 @@
 """Runs support/cocotb_system.py: another simulator and others' bus models, with the C driver."""
 
-import warnings
 from pathlib import Path
 
 import pytest
@@ -9,22 +8,20 @@ from haarware.firmware.driver import write_driver
 from support.c_driver import compile_driver
 from support.needs import needs_tool
 
-with warnings.catch_warnings(action="ignore"):
-    from cocotb.runner import get_results, get_runner
-
 
 @needs_tool("iverilog")
 @needs_tool("cc")
 @pytest.mark.parametrize("kind", ["hits", "boxes"])
 def test_streams_registers_and_driver_under_cocotb(small_designs, kind, tmp_path, monkeypatch):
-    design, runner = small_designs[kind], get_runner("icarus")
+    tools = pytest.importorskip("cocotb_tools.runner", reason="cocotb needs Python 3.14 or older")
+    design, runner = small_designs[kind], tools.get_runner("icarus")
     monkeypatch.syspath_prepend(Path(__file__).parents[1])
     top = {"hdl_toplevel": design.report.module, "build_dir": tmp_path}
-    runner.build(verilog_sources=[design.verilog_path], timescale=("1ns", "1ns"), **top)
+    runner.build(sources=[design.verilog_path], timescale=("1ns", "1ns"), **top)
     environment = {
         "DESIGN": str(design.folder),
         "DRIVER": str(compile_driver(write_driver(design.folder))),
         "COCOTB_LOG_LEVEL": "WARNING",
     }
     results = runner.test(test_module="support.cocotb_system", extra_env=environment, **top)
-    assert get_results(results) == (6, 0)
+    assert tools.get_results(results) == (6, 0)

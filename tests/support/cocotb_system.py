@@ -14,6 +14,7 @@ from pathlib import Path
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
+from cocotb.task import bridge, resume
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import (
     AxiLiteBus,
@@ -112,7 +113,7 @@ class System:
                 assert beats.tuser[::3] == [y == 0] + [0] * (WIDTH - 1)
 
     def driver_bus(self):
-        read, write = cocotb.function(self.read), cocotb.function(self.write)
+        read, write = resume(self.read), resume(self.write)
         return c_driver.Bus(
             c_driver.READ(lambda _, offset: read(offset)),
             c_driver.WRITE(lambda _, offset, value: write(offset, value)),
@@ -215,7 +216,7 @@ async def the_driver_refuses_probes_configures_and_decodes(dut):
 
     async def call(name, *arguments):
         function = getattr(library, f"haarware_{name}")
-        return await cocotb.external(lambda: function(byref(detector), *map(byref, arguments)))()
+        return await bridge(lambda: function(byref(detector), *map(byref, arguments)))()
 
     right = [0b111 * BOXES, int(REPORT["model_hash"], 16), HEIGHT << 16 | WIDTH, 6 << 16 | 6]
     other = c_driver.Identity(right[0], right[1] ^ 1, *right[2:])
@@ -240,7 +241,7 @@ async def the_example_shows_each_frames_boxes(dut):
     system = await System(dut).reset()
     library, shown, waiting = c_driver.load_driver(os.environ["DRIVER"]), [], PICTURES[:2]
 
-    @cocotb.function
+    @resume
     async def next_words():
         system.send(lines(waiting.pop(0)))
         return await system.words()
@@ -260,6 +261,6 @@ async def the_example_shows_each_frames_boxes(dut):
     theirs.read, theirs.write = bus.read, bus.write
     for name, function in (("the_receiver", receive), ("the_screen", show)):
         c_void_p.in_dll(library, name).value = cast(function, c_void_p).value
-    assert await cocotb.external(lambda: library.example())() == 0
+    assert await bridge(lambda: library.example())() == 0
     assert shown == [boxes(0), boxes(1)]
     assert await system.read(CONTROL) == 0
