@@ -75,7 +75,7 @@ def box_label(box: Sequence[str | float], source: str, kind: str = "") -> Label:
 
 def coordinate(value: str | float, what: str) -> float:
     text = str(value)
-    if re.fullmatch(r"-?[1-9]\d?,\d{3}", text):
+    if "," in text and re.fullmatch(r"-?[1-9]\d?,\d{3}", text):
         raise InputError(f"{what} is {text}, whose comma could mark thousands or decimals")
     try:
         number = float(text.replace(",", ".").replace("\u2212", "-"))
