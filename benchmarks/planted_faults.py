@@ -24,17 +24,12 @@ from haarware.hdl.detector.generate import generate
 from haarware.sim.detector import verify
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from support.cascades import (
-    extreme_pictures,
-    faint_picture,
-    patchy_picture,
-    random_cascade,
-    random_picture,
-)
+from support.cascades import PAINTERS, extreme_pictures, random_cascade, random_picture
 from support.proofs import never_high
 from support.stream_bench import StreamBench
 
 FRAME = 48, 21
+SAMPLE = random_picture(np.random.default_rng(1), *FRAME)
 UNDECIDED = "neither caught nor proved harmless"
 FLIPPED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
@@ -70,15 +65,14 @@ def possible_faults(lines: list[str], rng: np.random.Generator) -> Iterator[Faul
 def first_failed_check(design: Design) -> str | None:
     rng = np.random.default_rng(0)
     pictures = extreme_pictures(*FRAME)
-    pictures += [
-        paint(rng, *FRAME)
-        for _ in range(15)
-        for paint in (random_picture, patchy_picture, faint_picture)
-    ]
+    pictures += [paint(rng, *FRAME) for _ in range(15) for paint in PAINTERS]
     for stalls in (False, True):
         if not verify(design, pictures, stalls=stalls).bit_exact:
             return "verify" + " --stalls" * stalls
-    bench = StreamBench(design, random_picture(rng, *FRAME))
+    cycles = verify(design, [SAMPLE] * 3).frames[-1].cycles
+    if abs(design.report.cycles_per_frame / cycles - 1) > 0.1:
+        return "the estimate of cycles"
+    bench = StreamBench(design, SAMPLE)
     for name, check in {
         "broken frames": partial(bench.check_broken_frames, 0.4),
         "stray pixels": bench.check_stray_pixels,
@@ -93,18 +87,17 @@ def first_failed_check(design: Design) -> str | None:
 
 
 def provably_harmless(design: Design, faulty: Design, module: str) -> bool:
-    """The module's outputs and its memories' inputs stay the same, whatever its own inputs are."""
+    """All that the module drives stays the same, whatever comes from outside it and its parts."""
     shutil.copy(design.verilog_path, faulty.folder / "sound.v")
     script = ""
     for name, file in ("sound", "sound.v"), ("faulty", faulty.verilog_path.name):
-        script += f"read_verilog {file}; hierarchy -top {module}; proc; flatten; "
-        script += (
-            "memory_collect; expose -evert t:$mem_v2; opt_clean; setundef -zero -init -undriven; "
-        )
+        script += f"read_verilog {file}; hierarchy -top {module}; proc; memory_collect; "
+        script += f"expose -evert {module}/t:$mem_v2 {module}/t:{module}__*; "
+        script += f"hierarchy -top {module}; opt_clean; setundef -zero -init -undriven; "
         script += f"rename -top {name}; design -stash {name}; "
     script += "design -copy-from sound sound; design -copy-from faulty faulty; "
     script += "miter -equiv -flatten sound faulty both; hierarchy -top both"
-    return bool(never_high(faulty.folder, script, "scorr; dc2; pdr -T 10"))
+    return bool(never_high(faulty.folder, script, "dprove"))
 
 
 def plant(design: Design, fault: Fault) -> str:
@@ -124,10 +117,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("build/planted-faults"))
     arguments = parser.parse_args()
     rng = np.random.default_rng(8)
-    cascade = random_cascade(rng, (6, 5), stages=3, stumps_per_stage=3, keep=0.5)
+    cascade = random_cascade(rng, (6, 5), stages=3, stumps_per_stage=3, keep=0.6, telling=True)
     cascade = cascade.model_copy(update={"min_contrast": 2})
     shape = {"unrolled": 4, "engines": 2, "lanes": 2, "pixels_per_clock": 2}
-    design = generate(cascade, FRAME, arguments.out, **shape)
+    design = generate(cascade, FRAME, arguments.out, samples=[SAMPLE], **shape)
     if failed := first_failed_check(design):
         raise SystemExit(f"without any fault, the circuit fails {failed}")
 

@@ -14,10 +14,9 @@ from haarware.sim.compiler import Simulator
 from haarware.sim.detector import verify
 from support import oracle
 from support.cascades import (
+    PAINTERS,
     accept_all,
     extreme_pictures,
-    faint_picture,
-    patchy_picture,
     random_cascade,
     random_picture,
 )
@@ -37,10 +36,10 @@ CONFIGURATIONS = [
 @pytest.mark.parametrize(("window", "frame", "options"), CONFIGURATIONS)
 def test_random_cascades_are_bit_exact(window, frame, options, tmp_path):
     rng = np.random.default_rng(sum(window + frame))
-    cascade = random_cascade(rng, window, keep=0.75)
+    cascade = random_cascade(rng, window, keep=0.75, telling=options.get("engines") == 2)
     design = generate(cascade, frame, tmp_path, **options)
     count = 30 if window == frame else 2
-    pictures = [*extreme_pictures(*frame), faint_picture(rng, *frame), patchy_picture(rng, *frame)]
+    pictures = [*extreme_pictures(*frame), *(paint(rng, *frame) for paint in PAINTERS)]
     pictures += [random_picture(rng, *frame) for _ in range(count)]
     for stalls in (False, True):
         result = verify(design, pictures, stalls=stalls, seed=stalls)

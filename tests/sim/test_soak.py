@@ -19,14 +19,7 @@ from haarware.model_file import load_model
 from haarware.sim.comparison import word_differences
 from haarware.sim.detector import frame_beats, run_detector, verify
 from haarware.sim.streams import Conditions
-from support.cascades import (
-    accept_all,
-    extreme_pictures,
-    faint_picture,
-    patchy_picture,
-    random_cascade,
-    random_picture,
-)
+from support.cascades import PAINTERS, accept_all, extreme_pictures, random_cascade
 
 CONFIGURATIONS = int(os.environ.get("HAARWARE_SOAK", 3))
 CYCLES_EACH = 5_000_000 if "HAARWARE_SOAK" in os.environ else 100_000
@@ -45,7 +38,8 @@ class Draw:
             self.cascade = accept_all(window, self.between(1, 5))
         else:
             shape = self.between(1, 4), self.between(1, 5), rng.uniform(0.3, 0.9)
-            self.cascade = random_cascade(rng, window, *shape)
+            telling = shape[0] * shape[1] <= 15 and rng.random() < 0.5
+            self.cascade = random_cascade(rng, window, *shape, telling=telling)
         width, height = self.cascade.window
         pixels = int(rng.choice([1, 1, 1, 2, 3, 4, 8]))
         beats = -(-self.between(width + 30 * self.faces, 200) // pixels)
@@ -81,9 +75,7 @@ class Draw:
         if self.faces:
             side = self.between(36, 64)
             return mosaic(cycle([portrait()[60:380, 100:420]]), self.frame, Size(side, side))
-        paint = self.rng.choice(
-            [random_picture, patchy_picture, faint_picture], p=[0.45, 0.4, 0.15]
-        )
+        paint = self.rng.choice(PAINTERS, p=[0.4, 0.35, 0.15, 0.1])
         return paint(self.rng, *self.frame)
 
 

@@ -18,6 +18,11 @@ def faint_picture(rng, width, height):
     return (rng.integers(0, 253) + rng.integers(0, 4, (height, width))).astype(np.uint8)
 
 
+def stark_picture(rng, width, height):
+    """Black and white noise, so that the contrast comes near its bound."""
+    return (255 * rng.integers(0, 2, (height, width))).astype(np.uint8)
+
+
 def patchy_picture(rng, width, height):
     """Flat but for a few patches, so that survivors come in clusters with long gaps between."""
     picture = np.full((height, width), rng.integers(256), np.uint8)
@@ -26,6 +31,9 @@ def patchy_picture(rng, width, height):
         patch = picture[y : y + side, x : x + side]
         patch[:] = rng.integers(0, 256, patch.shape)
     return picture
+
+
+PAINTERS = random_picture, patchy_picture, faint_picture, stark_picture
 
 
 def extreme_pictures(width, height):
@@ -45,29 +53,35 @@ def random_rects(rng, width, height):
     return rects
 
 
-def random_cascade(rng, window=(8, 6), stages=3, stumps_per_stage=4, keep=0.6):
-    """A cascade whose every stage passes about `keep` of a random picture's windows."""
+def random_cascade(rng, window=(8, 6), stages=3, stumps_per_stage=4, keep=0.6, telling=False):
+    """A cascade whose every stage passes about `keep` of a random picture's windows.
+
+    Random votes can leave a stump with no say. If `telling`, each of up to 15 stumps has its own
+    bit of the score instead.
+    """
     width, height = window
     head = Cascade(
         window=window,
         contrast_shift=int(rng.integers(0, 4)),
         min_contrast=int(rng.choice([0, 5, 20])),
         threshold_shift=int(rng.choice([0, 4, 8, 16])),
-        score_shift=int(rng.integers(0, 3)),
+        score_shift=int(rng.integers(0, 3)) * (not telling),
         score_base=int(rng.integers(1, 20)),
         stages=accept_all(window).stages,
     )
     samples = [random_picture(rng, width, height) for _ in range(60)]
     contrasts = np.array([max(oracle.contrast(head, sample), 1) for sample in samples])
     scores, alive, built = np.zeros(len(samples), int), np.ones(len(samples), bool), []
-    for _ in range(stages):
-        carry, stumps = bool(rng.integers(2)), []
+    for stage in range(stages):
+        carry, stumps = bool(rng.integers(2)) or telling, []
         scores *= carry
         for remaining in reversed(range(stumps_per_stage)):
             rects = random_rects(rng, width, height)
             values = np.array([oracle.feature(rects, s) << head.threshold_shift for s in samples])
             threshold = int(np.median(values / contrasts))
             votes = rng.integers(-100, 101, 2).tolist()
+            if telling:
+                votes = [0, 1 << stage * stumps_per_stage + remaining][:: 1 if votes[0] > 0 else -1]
             scores += np.where(values < threshold * contrasts, *votes)
             floor = None
             if remaining == 0 or rng.random() < 0.4:
