@@ -75,7 +75,7 @@ def run_tool(
         shutil.copyfile(folder / own_log, path)
     output = path.read_text("utf-8", errors="replace")
     if status:
-        lines = output.splitlines() or [f"exit status {status}"]
+        lines = output.strip().splitlines() or [f"exit status {status}"]
         errors = (line for line in lines if re.search(r"(?i)\berror\b[:-]", line))
         cause = next(errors, lines[-1]).strip()
         raise CheckFailed(f"{name} failed: {cause}" + (f" (see {log})" if log else ""))
