@@ -1,8 +1,8 @@
 """Plants single faults in a circuit's Verilog: `uv run python benchmarks/planted_faults.py`.
 
 Each fault narrows a register, flips a comparison or changes a constant, at a random place. The
-faulty file then meets the checks that the tests use. For a fault that passes them all, ABC tries
-to prove that it changes nothing. What is left is printed, for a reader to judge.
+faulty file then meets the checks that the tests use, and ABC tries to prove that the fault changes
+nothing. What is left is printed, for a reader to judge.
 """
 
 import argparse
@@ -97,7 +97,10 @@ def provably_harmless(design: Design, faulty: Design, module: str) -> bool:
         script += f"rename -top {name}; design -stash {name}; "
     script += "design -copy-from sound sound; design -copy-from faulty faulty; "
     script += "miter -equiv -flatten sound faulty both; hierarchy -top both"
-    return bool(never_high(faulty.folder, script, "dprove"))
+    verdict = never_high(faulty.folder, script, "scorr; dc2; pdr -T 10")
+    if verdict is None:  # `pdr` does nothing when `scorr` has left no register.
+        verdict = never_high(faulty.folder, script, "scorr; dc2; comb; orpos; dsat")
+    return bool(verdict)
 
 
 def plant(design: Design, fault: Fault) -> str:
@@ -106,9 +109,9 @@ def plant(design: Design, fault: Fault) -> str:
         lines = copy.verilog_path.read_text().splitlines()
         lines[fault.line] = fault.text
         copy.verilog_path.write_text("\n".join(lines))
-        if check := first_failed_check(copy):
-            return f"caught by {check}"
-        return "proved harmless" if provably_harmless(design, copy, fault.module) else UNDECIDED
+        check, harmless = first_failed_check(copy), provably_harmless(design, copy, fault.module)
+    assert not (check and harmless), f"the proof is unsound for {fault}"
+    return f"caught by {check}" if check else "proved harmless" if harmless else UNDECIDED
 
 
 def main() -> None:
