@@ -27,6 +27,7 @@ def opencv_alt() -> str:
 DESIGNS = {
     "1080p": ("face", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
     "vga": ("face", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
+    "vga-16": ("face", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
     "vga-2-lanes": ("face", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
     "vga-small": ("face-small", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
     "vga-opencv-alt": (opencv_alt, VGA, {"unrolled": 24, "device": "LFE5U-45F-6"}),

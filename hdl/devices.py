@@ -50,7 +50,9 @@ _ECP5_SIZES = {
     45: Resources(43_848, 43_848, 108, 72),
     85: Resources(83_640, 83_640, 208, 156),
 }
-_ECP5_GRADES = {6: 120, 7: 123, 8: 126}
+# A circuit that fills the largest die has longer wires.
+_ECP5_MHZ = {12: 120, 25: 120, 45: 120, 85: 106.5}
+_ECP5_GRADES = {6: 0, 7: 3, 8: 6}
 _XILINX_SIZES = {
     "XC7A35T": Resources(20_800, 41_600, 100, 90),
     "XC7A100T": Resources(63_400, 126_800, 270, 240),
@@ -60,10 +62,14 @@ _XILINX_SIZES = {
 DEVICES = [
     *(
         Device(
-            f"LFE5U-{size}F-{grade}", Family.ECP5, capacity, mhz, (f"--{size}k", f"--speed={grade}")
+            f"LFE5U-{size}F-{grade}",
+            Family.ECP5,
+            capacity,
+            _ECP5_MHZ[size] + faster,
+            (f"--{size}k", f"--speed={grade}"),
         )
         for size, capacity in _ECP5_SIZES.items()
-        for grade, mhz in _ECP5_GRADES.items()
+        for grade, faster in _ECP5_GRADES.items()
     ),
     Device(
         "GW2A-LV18PG256C8/I7",

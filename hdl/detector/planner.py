@@ -140,21 +140,23 @@ class Planner:
         else:
             instead = f"about {self._fastest(goal):g} fps is possible there"
         if goal.fps:
-            if not (unbounded := self._best(Goal(goal.fps, None, goal.clock_mhz), extra_lanes=0)):
+            if not (unbounded := self._best(Goal(goal.fps, None, goal.clock_mhz))):
                 return f"{request} is out of reach at {goal.clock_mhz:g} MHz; {instead}"
             needed = unbounded.estimate.resources
         assert goal.device
-        larger = [
-            device.name
-            for device in DEVICES
-            if device.planning_mhz >= min(goal.clock_mhz, goal.device.planning_mhz)
-            and not needed.shortfalls(_usable(device))
-        ]
-        advice = f"the {larger[0]} would hold it" if larger else "no known device would hold it"
+        roomy = (device for device in DEVICES if not needed.shortfalls(_usable(device)))
+        larger = next((device.name for device in roomy if self._keeps_up(goal, device)), None)
+        advice = f"the {larger} would hold it" if larger else "no known device would hold it"
         return (
             f"{request} does not fit the {goal.device.name}: it needs about"
             f" {', '.join(goal.shortfalls(needed))}; {advice}; {instead}"
         )
+
+    def _keeps_up(self, goal: Goal, device: Device) -> bool:
+        """A device with room for the goal's circuit may be slower, and need a larger one."""
+        if not goal.fps or device.planning_mhz >= goal.clock_mhz:
+            return True
+        return bool(self._best(Goal(goal.fps, device, device.planning_mhz), extra_lanes=0))
 
     def _fastest(self, goal: Goal) -> float:
         """A rate that the device or clock can do instead, from a coarse search."""

@@ -32,6 +32,13 @@ def test_the_planner_meets_the_headline_requests(size, fps, device):
     assert estimate.typical_cycles < estimate.crowded_cycles <= part.planning_mhz * 1e6 / fps
 
 
+def test_the_device_that_a_refusal_names_accepts_the_request():
+    with pytest.raises(InputError, match="does not fit") as refusal:
+        propose("face", (1920, 1080), fps=61, device="LFE5U-25F-6")
+    named = re.search(r"the (\S+) would hold", str(refusal.value))[1]
+    assert propose("face", (1920, 1080), fps=61, device=named).report.device == named
+
+
 def test_a_camera_gets_the_buffer_that_a_crowd_needs_or_all_that_fits():
     camera = {"clock_mhz": 25.175, "total": (800, 525)}
     roomy, tight = (
