@@ -24,12 +24,18 @@ from haarware.hdl.detector.generate import generate
 from haarware.sim.detector import verify
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from support.cascades import PAINTERS, extreme_pictures, random_cascade, random_picture
+from support.cascades import (
+    PAINTERS,
+    extreme_pictures,
+    patchy_picture,
+    random_cascade,
+    random_picture,
+)
 from support.proofs import never_high
 from support.stream_bench import StreamBench
 
 FRAME = 48, 21
-SAMPLE = random_picture(np.random.default_rng(1), *FRAME)
+SAMPLE = patchy_picture(np.random.default_rng(3), *FRAME)
 UNDECIDED = "neither caught nor proved harmless"
 FLIPPED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
@@ -69,10 +75,9 @@ def first_failed_check(design: Design) -> str | None:
     for stalls in (False, True):
         if not verify(design, pictures, stalls=stalls).bit_exact:
             return "verify" + " --stalls" * stalls
-    cycles = verify(design, [SAMPLE] * 3).frames[-1].cycles
-    if abs(design.report.cycles_per_frame / cycles - 1) > 0.1:
+    if verify(design, [SAMPLE] * 3).frames[-1].cycles > 1.02 * design.report.cycles_per_frame:
         return "the estimate of cycles"
-    bench = StreamBench(design, SAMPLE)
+    bench = StreamBench(design, random_picture(rng, *FRAME))
     for name, check in {
         "broken frames": partial(bench.check_broken_frames, 0.4),
         "stray pixels": bench.check_stray_pixels,

@@ -17,6 +17,7 @@ from support.cascades import (
     PAINTERS,
     accept_all,
     extreme_pictures,
+    patchy_picture,
     random_cascade,
     random_picture,
 )
@@ -84,6 +85,16 @@ def test_no_frame_exceeds_the_worst_case(unrolled, engines, lanes, tmp_path):
     assert report.cycles_per_frame == pytest.approx(measured, rel=0.1)
     if unrolled == 6:
         assert report.cycles_per_frame == report.worst_case_cycles_per_frame == measured
+
+
+def test_the_scan_runs_on_while_survivors_wait(tmp_path):
+    rng = np.random.default_rng(3)
+    cascade = accept_all(stumps=6).model_copy(update={"min_contrast": 2})
+    picture = patchy_picture(rng, 100, 40)
+    design = generate(cascade, (100, 40), tmp_path, unrolled=1, samples=[picture])
+    result = verify(design, [picture] * 3)
+    assert result.mismatches == []
+    assert result.frames[-1].cycles <= 1.02 * design.report.cycles_per_frame
 
 
 @pytest.fixture(scope="module")
