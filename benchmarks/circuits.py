@@ -36,13 +36,15 @@ DESIGNS = {
 }
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.
 PUBLISHED = [("Rosetta", "Zynq 7045", QVGA, 30.3, 62_688)]
+# A slow circuit is simulated on fewer frames.
+MOST_CYCLES = 200_000_000
 
 
-def measure(name: str, out: Path, most_frames: int) -> None:
+def measure(name: str, out: Path) -> None:
     model, frame, request = DESIGNS[name]
     model = model() if callable(model) else model
-    frames = mosaics(frame)[:most_frames]
     design = generate(model, frame, out / name, **request)
+    frames = mosaics(frame)[: MOST_CYCLES // design.report.cycles_per_frame]
     result = {"name": name, "frame": frame, **route_and_simulate(design, frames)}
     shape = {key: result[key] or 1 for key in ("unrolled", "engines", "lanes", "pixels_per_clock")}
     sampled = propose(model, frame, samples=frames, **shape)
@@ -104,11 +106,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", help=f"any of {', '.join(DESIGNS)}; default all")
     parser.add_argument("--out", type=Path, default=Path("build/circuits"))
-    parser.add_argument("--frames", type=int, default=300, help="simulate at most this many")
     arguments = parser.parse_args()
     names = arguments.designs or list(DESIGNS)
     with ProcessPoolExecutor() as pool:
-        list(pool.map(partial(measure, out=arguments.out, most_frames=arguments.frames), names))
+        list(pool.map(partial(measure, out=arguments.out), names))
     paths = [arguments.out / f"{name}.json" for name in DESIGNS]
     results = [json.loads(path.read_text()) for path in paths if path.exists()]
     print_tables(results)
