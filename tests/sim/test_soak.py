@@ -42,8 +42,11 @@ class Draw:
             self.cascade = random_cascade(rng, window, *shape, telling=telling)
         width, height = self.cascade.window
         pixels = int(rng.choice([1, 1, 1, 2, 3, 4, 8]))
-        beats = -(-self.between(width + 30 * self.faces, 200) // pixels)
-        self.frame = Size(beats * pixels, self.between(height + 8 + 20 * self.faces, 80))
+        # Boxes are exact only while the hits fit, and grouping many of them is slow.
+        boxes = rng.random() < 0.15
+        widest, tallest = (width + 50, height + 30) if boxes else (200, 80)
+        beats = -(-self.between(width + 30 * self.faces, widest) // pixels)
+        self.frame = Size(beats * pixels, self.between(height + 8 + 20 * self.faces, tallest))
         roomy = self.frame.width > 2 * width and self.frame.height > 2 * height
         self.options = {
             "unrolled": self.between(1, min(len(self.cascade.stumps) + 1, 6)),
@@ -53,9 +56,9 @@ class Draw:
             "max_size": 3 * width if rng.random() < 0.2 else None,
             "min_size": width + 1 if rng.random() < 0.2 and roomy else None,
         }
-        if rng.random() < 0.15:
+        if boxes:
             self.options |= {name: rng.random() < 0.5 for name in ("overlay", "registers")}
-            self.options |= {"boxes": True, "max_hits": 256, "rgb": pixels < 3}
+            self.options |= {"boxes": True, "max_hits": 8192, "rgb": pixels < 3}
         self.sample = self.picture()
 
     @classmethod
