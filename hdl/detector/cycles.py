@@ -21,6 +21,8 @@ Depths = list[NDArray[np.int32]]
 
 # From an engine going idle to the sequencer's next order.
 RELEASE = 4
+# From the row buffer filling a slot to the sequencer's first order, and from its last to a refill.
+SLOT_LATENCY = 1
 NEVER = 2**62
 
 
@@ -156,19 +158,20 @@ def _run(
     beats_per_pass: int,
     camera_cycles_per_pass: float,
 ) -> tuple[int, int, int]:
-    """When the scan ends, when the input does, and the camera's largest backlog."""
+    """When the scan ends, when the next frame's first rows are in, and a camera's backlog."""
     now = column = found = overtaken = slots = backlog = 0
-    filled = 0 if camera_cycles_per_pass else -beats_per_pass
+    filled = 0 if camera_cycles_per_pass else -beats_per_pass - SLOT_LATENCY
     freed = freed_before = filled
     for number in range(len(levels)):
         if levels[number] == 0:
             # The row buffer has two slots: one fills once the pass before last has left it.
             begun = max(filled, freed_before)
-            filled = max(begun + beats_per_pass, int((slots + 1) * camera_cycles_per_pass))
+            filled = begun + beats_per_pass
             if camera_cycles_per_pass:
+                filled = max(filled, int((slots + 1) * camera_cycles_per_pass))
                 late = begun / camera_cycles_per_pass - slots
                 backlog = max(backlog, int(late * beats_per_pass))
-            now, slots = max(now, filled), slots + 1
+            now, slots = max(now, filled + SLOT_LATENCY), slots + 1
         end = column + widths[number]
         while True:
             # Skip to the next survivor, or to where the scan must wait for an earlier one.
@@ -187,6 +190,6 @@ def _run(
                 finished[found] = max(engines_free[soonest], now + latency) + costs[found]
                 engines_free[soonest], found = finished[found], found + 1
         if levels[number] == 0:
-            freed_before, freed = freed, now
+            freed_before, freed = freed, now + SLOT_LATENCY
         now += gap
-    return now, filled + beats_per_pass, backlog
+    return now, freed + beats_per_pass + SLOT_LATENCY, backlog

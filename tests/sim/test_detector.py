@@ -87,6 +87,17 @@ def test_no_frame_exceeds_the_worst_case(unrolled, engines, lanes, tmp_path):
         assert report.cycles_per_frame == report.worst_case_cycles_per_frame == measured
 
 
+@pytest.mark.parametrize(
+    ("frame", "options"),
+    [((39, 26), {}), ((30, 21), {"max_size": 8}), ((40, 26), {"pixels_per_clock": 2})],
+    ids=["the last row yields none", "one level", "wide beats"],
+)
+def test_with_everything_unrolled_the_cycles_are_exact(frame, options, tmp_path):
+    design = generate(accept_all(), frame, tmp_path, **options)
+    result = verify(design, [random_picture(np.random.default_rng(0), *frame)] * 4)
+    assert result.frames[-1].cycles == design.report.worst_case_cycles_per_frame
+
+
 def test_the_scan_runs_on_while_survivors_wait(tmp_path):
     rng = np.random.default_rng(3)
     cascade = accept_all(stumps=6).model_copy(update={"min_contrast": 2})
