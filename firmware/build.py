@@ -8,15 +8,15 @@ from pathlib import Path
 from haarware.files import PathLike, write_files
 from haarware.firmware.boards import Board, find_board
 from haarware.firmware.circuit import board_circuit, must_fit
-from haarware.firmware.delay_lines import fold_delay_lines
 from haarware.firmware.link.packets import link_frames_per_second
 from haarware.firmware.pins import Pins
 from haarware.hdl.design import Design, open_design
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.devices import Family
 from haarware.hdl.synthesis import Build
+from haarware.hdl.synthesis.delay_lines import fold_netlist
 from haarware.hdl.synthesis.nextpnr import place_and_route
-from haarware.hdl.synthesis.yosys import NETLIST, synthesise
+from haarware.hdl.synthesis.yosys import synthesise
 from haarware.hdl.tools import require, run_tool, scratch_folder, tool_command
 from haarware.progress import Progress, silent
 
@@ -118,10 +118,7 @@ def _route(design: Design, board: Board, scratch: Path, logs: Path, progress: Pr
         package = platform.package.replace("BG", "CABGA").replace("MG", "CSFBGA")
         arguments = [f"--package={package}", f"--lpf={TOP}.lpf", "--textcfg=routed.config"]
     else:
-        netlist = json.loads((scratch / NETLIST).read_text())
-        saved = fold_delay_lines(netlist["modules"][TOP])
-        (scratch / NETLIST).write_text(json.dumps(netlist))
-        needed = needed._replace(flip_flops=needed.flip_flops - saved)
+        needed = fold_netlist(scratch, TOP, needed)
         # The board fixes the revision of the die.
         part = (f"--device={platform.part}", "--vopt", f"family={platform.family}")
         device = replace(device, arguments=part)

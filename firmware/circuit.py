@@ -19,9 +19,6 @@ from haarware.hdl.verilog import to_verilog
 from haarware.progress import Progress
 
 LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
-# nextpnr may never finish placing a detector that takes more of the logic than this. A Gowin's
-# limit is lower, but its build first moves a quarter of the flip-flops into LUT RAM.
-USABLE_LOGIC = 0.85
 
 
 class BoardCircuit(NamedTuple):
@@ -66,12 +63,10 @@ def must_fit(needed: Resources, board: Board) -> None:
 
 def fitted_plan(plan: Plan, board: Board) -> Plan:
     """The plan, or a slower one with the same hits. The link is slower still."""
-    luts, flip_flops, *blocks = board.device.capacity
-    room = Resources(int(luts * USABLE_LOGIC), int(flip_flops * USABLE_LOGIC), *blocks)
     for options in _ever_smaller(plan.options):
         estimate = propose(plan.cascade, plan.frame, **options).estimate
         needed = estimate.resources._replace(rams=estimate.resources.rams + LINK_RAMS)
-        if not needed.shortfalls(room):
+        if not needed.shortfalls(board.device.usable):
             break
     must_fit(needed, board)
     return estimate.plan

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from haarware.errors import InputError
 
 DEFAULT_DEVICE = "LFE5U-25F-6"
+# Routing gets slow, and the clock poor, when logic is fuller than this. A Gowin's limit is lower,
+# but its build first moves a quarter of the flip-flops into LUT RAM.
+USABLE_LOGIC = 0.85
 
 
 class Family(StrEnum):
@@ -42,6 +45,12 @@ class Device:
     planning_mhz: float
     # How nextpnr is told the part; Vivado's name for it on Xilinx.
     arguments: tuple[str, ...]
+
+    @property
+    def usable(self) -> Resources:
+        """The most that a circuit should be planned to take."""
+        luts, flip_flops, *blocks = self.capacity
+        return Resources(int(luts * USABLE_LOGIC), int(flip_flops * USABLE_LOGIC), *blocks)
 
 
 _ECP5_SIZES = {

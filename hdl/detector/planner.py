@@ -11,15 +11,13 @@ from haarware.errors import InputError
 from haarware.hdl.detector.estimate import Estimate, Estimator
 from haarware.hdl.detector.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED, Options
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.devices import DEVICES, Device, Family, Resources
+from haarware.hdl.devices import DEVICES, Device, Resources
 from haarware.model import Cascade
 
 # The clock to plan for when neither a device nor a clock is given.
 DEFAULT_CLOCK_MHZ = 100
 UNROLLED_CHOICES = (4, 8, 12, 16, 18, 20, 24, 28, 32, 48, 64, 96, 128)
 ENGINE_CHOICES = (1, 2, 3, 4, 6, 8)
-# Routing gets slow, and the clock poor, when logic is fuller than this.
-USABLE_LOGIC = {Family.ECP5: 0.85, Family.GOWIN: 0.75, Family.XILINX: 0.85}
 # Past this many lines, a faster circuit is better value than a deeper camera buffer.
 MOST_BUFFERED_LINES = 24
 MIN_BUFFER_DEPTH = 512
@@ -36,13 +34,7 @@ class Goal:
         return self.clock_mhz * 1e6 / self.fps if self.fps else inf
 
     def shortfalls(self, resources: Resources) -> list[str]:
-        return resources.shortfalls(_usable(self.device)) if self.device else []
-
-
-def _usable(device: Device) -> Resources:
-    luts, flip_flops, *blocks = device.capacity
-    share = USABLE_LOGIC[device.family]
-    return Resources(int(luts * share), int(flip_flops * share), *blocks)
+        return resources.shortfalls(self.device.usable) if self.device else []
 
 
 class Choice(NamedTuple):
@@ -144,7 +136,7 @@ class Planner:
                 return f"{request} is out of reach at {goal.clock_mhz:g} MHz; {instead}"
             needed = unbounded.estimate.resources
         assert goal.device
-        roomy = (device for device in DEVICES if not needed.shortfalls(_usable(device)))
+        roomy = (device for device in DEVICES if not needed.shortfalls(device.usable))
         larger = next((device.name for device in roomy if self._keeps_up(goal, device)), None)
         advice = f"the {larger} would hold it" if larger else "no known device would hold it"
         return (

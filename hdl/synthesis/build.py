@@ -8,7 +8,8 @@ from pathlib import Path
 from haarware.errors import CheckFailed, InputError
 from haarware.files import PathLike, write_file
 from haarware.hdl.design import Design, open_design
-from haarware.hdl.devices import DEFAULT_DEVICE, Device, Resources, find_device
+from haarware.hdl.devices import DEFAULT_DEVICE, Device, Family, Resources, find_device
+from haarware.hdl.synthesis.delay_lines import fold_netlist
 from haarware.hdl.synthesis.nextpnr import can_route, place_and_route
 from haarware.hdl.synthesis.pins import any_pins
 from haarware.hdl.synthesis.yosys import synthesise
@@ -72,6 +73,8 @@ def build(
         (folder / "core.v").write_bytes(verilog)
         progress(f"Synthesising for {part.name}")
         used = synthesise(folder, ["core.v"], report.module, part.family, log=logs / "yosys.log")
+        if part.family is Family.GOWIN:
+            used = fold_netlist(folder, report.module, used)
         if shortfalls := used.shortfalls(part.capacity):
             raise CheckFailed(f"it does not fit the {part.name}: it needs {', '.join(shortfalls)}")
         if can_route(part):

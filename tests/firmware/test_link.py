@@ -10,7 +10,6 @@ import pytest
 
 from haarware.detector import Detector
 from haarware.errors import InputError
-from haarware.firmware import circuit
 from haarware.firmware.detector import BoardDetector
 from haarware.firmware.link import host
 from haarware.firmware.link.host import Link, LinkError
@@ -195,7 +194,7 @@ def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypat
 
 def test_a_circuit_that_is_too_large_is_reduced_and_still_exact(tmp_path, monkeypatch):
     design = generate(SPOTS, (16, 12), tmp_path, lanes=2, pixels_per_clock=2)
-    monkeypatch.setattr(circuit, "USABLE_LOGIC", 0)
+    monkeypatch.setattr("haarware.hdl.devices.USABLE_LOGIC", 0)
     said = []
     with virtual_board(design, progress=said.append) as board:
         result = verify_board(design, [spotted(0, 16, 12)], board.port)

@@ -4,10 +4,15 @@ The pipelines spend flip-flops freely. A Gowin has fewer of them than LUTs, and 
 place one that is nearly full. This works on Yosys's JSON, where a net is a number.
 """
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import count
+from pathlib import Path
 from typing import Any
+
+from haarware.hdl.devices import Resources
+from haarware.hdl.synthesis.yosys import NETLIST
 
 Cell = dict[str, Any]
 
@@ -16,8 +21,16 @@ RAM_BITS = ADDRESS_BITS = 4
 SHORTEST, LONGEST = 3, 14
 
 
+def fold_netlist(folder: Path, top: str, used: Resources) -> Resources:
+    """Rewrite the netlist that `synthesise` left in `folder`, and correct its count."""
+    netlist = json.loads((folder / NETLIST).read_text())
+    saved = fold_delay_lines(netlist["modules"][top])
+    (folder / NETLIST).write_text(json.dumps(netlist))
+    return used._replace(flip_flops=used.flip_flops - saved)
+
+
 def fold_delay_lines(module: dict[str, Any]) -> int:
-    """Rewrite a module of one clock in place, and return how many flip-flops that saves.
+    """Rewrite a module in place, and return how many flip-flops that saves.
 
     Each line keeps its last flip-flop. Its output is right from the 20th cycle after power-up.
     """
@@ -73,8 +86,11 @@ def _pins(module: dict[str, Any]) -> Iterator[int | str]:
 
 
 def _chains(module: dict[str, Any]) -> Iterator[list[str]]:
-    """Runs of plain flip-flops in which each feeds only the next."""
+    """Runs of plain flip-flops on the main clock, in which each feeds only the next."""
     plain = {name: c["connections"] for name, c in module["cells"].items() if c["type"] == "DFF"}
+    clocks = Counter(ports["CLK"][0] for ports in plain.values())
+    main = max(clocks, key=clocks.__getitem__, default=None)
+    plain = {name: ports for name, ports in plain.items() if ports["CLK"][0] == main}
     pins, fed_by = Counter(_pins(module)), {ports["D"][0]: name for name, ports in plain.items()}
     following = {
         name: fed_by[net]
