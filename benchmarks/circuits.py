@@ -36,6 +36,8 @@ DESIGNS = {
 }
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.
 PUBLISHED = [("Rosetta", "Zynq 7045", QVGA, 30.3, 62_688)]
+PUBLISHED_RATES = [("Published: Musil et al. (Zynq)", Size(1280, 720), 60)]
+COUNTS = "luts", "flip_flops", "rams"
 # A slow circuit is simulated on fewer frames.
 MOST_CYCLES = 200_000_000
 
@@ -54,8 +56,8 @@ def measure(name: str, out: Path) -> None:
 
 def print_tables(results: list[dict]) -> None:
     print("| Design | Device | Unrolled, engines, lanes, pixels | LUTs | Flip-flops | RAMs", end="")
-    print(" | Multipliers | Cycles | MHz | fps | Slowest frame, fps | Latency, cycles |")
-    print("|---" * 12 + "|")
+    print(" | Cycles | MHz | fps | Slowest frame, fps | Latency, cycles |")
+    print("|---" * 11 + "|")
     for r in results:
         rates = (r[key] for key in ("clock_mhz", "frames_per_second", "slowest_frames_per_second"))
         speed = [f"{rate:.1f}" if rate else "" for rate in rates]
@@ -64,17 +66,13 @@ def print_tables(results: list[dict]) -> None:
             r["device"],
             "{unrolled}, {engines}, {lanes}, {pixels_per_clock}".format(**r),
         ]
-        cells += [
-            f"{r[key]:,.0f}" for key in ("luts", "flip_flops", "rams", "multipliers", "cycles")
-        ]
+        cells += [f"{r[key]:,.0f}" for key in (*COUNTS, "cycles")]
         print("| " + " | ".join([*cells, *speed, f"{r['latency_cycles']:,}"]) + " |")
 
-    print(
-        "\n| Estimate's error | LUTs | Flip-flops | RAMs | Multipliers | Cycles | With `--sample` |"
-    )
-    print("|---" * 7 + "|")
+    print("\n| Estimate's error | LUTs | Flip-flops | RAMs | Cycles | With `--sample` |")
+    print("|---" * 6 + "|")
     for r in results:
-        ratios = [estimate / r[key] for key, estimate in r["estimated_resources"].items()]
+        ratios = [r["estimated_resources"][key] / r[key] for key in COUNTS]
         ratios += [r[key] / r["cycles"] for key in ("estimated_cycles", "sampled_cycles")]
         print(f"| {r['name']} | " + " | ".join(f"{ratio - 1:+.0%}" for ratio in ratios) + " |")
 
@@ -93,12 +91,15 @@ def plot(results: list[dict], path: Path) -> None:
         points = [(luts, width * height * rate / 1e6) for _, _, (width, height), rate, luts in rows]
         axes.scatter(*zip(*points, strict=True), marker=marker, label=label)
         for (name, device, *_), point in zip(rows, points, strict=True):
-            axes.annotate(f"  {name} ({device})", point, fontsize=7, va="center")
+            side = "right" if point == min(points) else "left"
+            axes.annotate(f"  {name} ({device})  ", point, fontsize=7, ha=side, va="center")
+    for label, (width, height), rate in PUBLISHED_RATES:
+        axes.axhline(width * height * rate / 1e6, color="C1", linestyle=":", label=label)
     axes.set(
-        xscale="log", yscale="log", xlim=(3e3, 2e5), xlabel="LUTs", ylabel="Megapixels a second"
+        xscale="log", yscale="log", xlim=(1.5e3, 2e5), xlabel="LUTs", ylabel="Megapixels a second"
     )
     axes.grid(alpha=0.3, which="both")
-    axes.legend(loc="upper right", fontsize=8)
+    axes.legend(loc="upper left", fontsize=8)
     figure.savefig(path, dpi=110)
 
 
