@@ -133,7 +133,7 @@ def _verilate(folder: Path, top: str, waves: bool) -> tuple[list[str], list[tupl
     once = [name for name in generated if name.endswith(("__Slow.cpp", "__Syms.cpp"))]
     every_cycle = [name for name in generated if name not in once]
     return flags, [
-        (_includes(folder, "every_cycle.cpp", every_cycle), "-O1"),
+        (_includes(folder, "every_cycle.cpp", every_cycle), "-O2"),
         (_includes(folder, "once.cpp", once), "-O0"),
     ]
 
