@@ -51,6 +51,7 @@ class Estimator:
         self._samples = samples[:: -(-len(samples) // MAX_SAMPLES) or 1]
         self._clutter = 1 if len(samples) else PORTRAIT_CLUTTER
         self.resources = cache(self._count_resources)
+        self.estimate = cache(self._estimate)
         # These depend on only two options: `lanes` and `unrolled`.
         self._parts = cache(self._plan_parts)
         self._workloads = cache(self._find_workloads)
@@ -67,7 +68,7 @@ class Estimator:
         """A quick lower bound on the engines' work in the slowest sample."""
         return float(self._stump_cycles[:, unrolled:].sum(axis=1).max() * self._clutter)
 
-    def estimate(self, options: Options) -> Estimate:
+    def _estimate(self, options: Options) -> Estimate:
         plan = self._plan(options)
         timing, workloads = self._timing(plan), self._workloads(plan.lanes, options.unrolled)
 
