@@ -61,7 +61,7 @@ _ECP5_SIZES = {
 }
 # A circuit that fills the largest die has longer wires.
 _ECP5_MHZ = {12: 120, 25: 120, 45: 120, 85: 106.5}
-_ECP5_GRADES = {6: 0, 7: 3, 8: 6}
+_ECP5_GRADE_EXTRA_MHZ = {6: 0, 7: 3, 8: 6}
 _XILINX_SIZES = {
     "XC7A35T": Resources(20_800, 41_600, 100, 90),
     "XC7A100T": Resources(63_400, 126_800, 270, 240),
@@ -78,7 +78,7 @@ DEVICES = [
             (f"--{size}k", f"--speed={grade}"),
         )
         for size, capacity in _ECP5_SIZES.items()
-        for grade, faster in _ECP5_GRADES.items()
+        for grade, faster in _ECP5_GRADE_EXTRA_MHZ.items()
     ),
     Device(
         "GW2A-LV18PG256C8/I7",
