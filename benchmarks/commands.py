@@ -17,7 +17,7 @@ import haarware
 from haarware.batch import Batch
 from haarware.hdl.detector import generate as generator
 from haarware.labels import read_labels
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 from haarware.recognition.batch import identify_files
 from haarware.sim import detector as simulation
 from haarware.train import training

@@ -11,7 +11,7 @@ from detection_peers import ALT, DATA, STEP
 from detection_speed import mosaics
 from PIL import Image
 
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 
 HAARWARE = [Path(sys.executable).with_name("haarware")]
 DETECT = [*HAARWARE, "detect", "face", "--json"]

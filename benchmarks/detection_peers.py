@@ -6,7 +6,7 @@ import cv2
 
 from haarware import Box, read_picture
 from haarware.labels import read_labels
-from haarware.parallel import map_in_order
+from haarware.runtime.parallel import map_in_order
 from haarware.scoring import score_boxes
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -8,7 +8,7 @@ import numpy as np
 from detection_peers import ALT, DATA, LBP, STEP
 
 from haarware import Detector, read_picture
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 
 # Width, height, number of pictures, and rounds.
 CASES = [(320, 240, 20, 3), (640, 480, 8, 3), (1920, 1080, 1, 3), (4000, 3000, 1, 2)]

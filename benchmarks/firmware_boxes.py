@@ -11,7 +11,7 @@ import numpy as np
 from haarware.detector import Detector
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.peripherals.words import by_score, word_boxes
+from haarware.hdl.video.words import by_score, word_boxes
 from haarware.labels import read_labels
 from haarware.scoring import score_boxes
 from haarware.sim.grouper import GrouperBench

@@ -6,8 +6,8 @@ Yosys maps the generated file for an ECP5 with the core left as a black box.
 from concurrent.futures import ProcessPoolExecutor
 
 from haarware.hdl.detector.generate import generate, propose
-from haarware.hdl.devices import Family
 from haarware.hdl.synthesis.yosys import synthesise
+from haarware.hdl.targets.devices import Family
 from haarware.hdl.tools import scratch_folder
 
 VGA = (640, 480)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from haarware.geometry import Size
-from haarware.hdl.design import Design
 from haarware.hdl.detector.scenes import CELL, mosaic
+from haarware.hdl.output.design import Design
 from haarware.hdl.synthesis import build
-from haarware.pictures import Grey, find_pictures, read_picture
+from haarware.media.pictures import Grey, find_pictures, read_picture
 from haarware.sim.detector import verify
 
 PHOTOGRAPHS = Path(__file__).resolve().parents[2] / "shared/data/fddb-dev/images"

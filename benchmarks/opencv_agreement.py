@@ -5,9 +5,9 @@ import numpy as np
 from detection_peers import DATA, STOCK
 
 from haarware import InputError, load_model, read_picture
-from haarware.parallel import map_in_order
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 from haarware.reference import Scanner, shrink
+from haarware.runtime.parallel import map_in_order
 
 PICTURES = 60
 

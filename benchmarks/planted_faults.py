@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haarware.hdl.design import Design, open_design
 from haarware.hdl.detector.generate import generate
+from haarware.hdl.output.design import Design, open_design
 from haarware.sim.detector import verify
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))

@@ -9,7 +9,7 @@ import numpy as np
 from recognition_data import faces_and_names, gallery_of, parser, print_row, split
 
 from haarware import Recogniser
-from haarware.pictures import Grey
+from haarware.media.pictures import Grey
 from haarware.recognition.gallery import Gallery
 from haarware.recognition.reference import embed, face_features
 

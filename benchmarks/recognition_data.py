@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from haarware import Recogniser, read_picture
-from haarware.pictures import Grey, find_pictures
+from haarware.media.pictures import Grey, find_pictures
 from haarware.recognition.faces import as_face
 from haarware.recognition.gallery import Gallery, Person
 from haarware.train.recognition.learning import learn_gallery

@@ -8,7 +8,7 @@ from PIL import Image
 from recognition_data import DATA, People, outcomes, parser, print_row, split
 
 from haarware import Box, Detector, Recogniser, read_picture
-from haarware.pictures import Grey, find_pictures
+from haarware.media.pictures import Grey, find_pictures
 from haarware.recognition.faces import cut_face
 from haarware.recognition.finding import find_faces
 from haarware.train.recognition.enrolment import enroll

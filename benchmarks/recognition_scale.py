@@ -14,7 +14,7 @@ from PIL import Image
 from recognition_data import DATA, outcomes, print_row
 
 from haarware import Recogniser, read_picture
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 
 PEOPLE, PICTURES = 1000, 5
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from haarware.hdl.detector.generate import generate
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 from haarware.sim.detector import verify
 
 PICTURES = Path(__file__).resolve().parents[2] / "shared/data/mit-cmu/images"

@@ -20,10 +20,10 @@ from PIL import Image
 from haarware import load_model, read_picture
 from haarware.geometry import Size
 from haarware.labels import Label, read_labels
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 from haarware.reference import Scanner
 from haarware.scoring import MIN_OVERLAP, overlap
-from haarware.train.backgrounds import count_windows
+from haarware.train.data.backgrounds import count_windows
 
 WINDOW = Size(20, 20)
 LIBRARY_CALL = """

@@ -13,21 +13,21 @@ from matplotlib.figure import Figure
 from haarware import load_model, read_picture
 from haarware.cli.output import print_table
 from haarware.labels import read_labels
-from haarware.model import Stage
-from haarware.parallel import map_in_order
-from haarware.progress import silent
+from haarware.model.cascade import Stage
 from haarware.reference import Scanner, shrink
-from haarware.train.boosting import Ensemble, boost
-from haarware.train.floors import prune
-from haarware.train.job import load_job
-from haarware.train.mining import mine
-from haarware.train.paper import CORRECTION, PaperRecipe, perturbed
-from haarware.train.sampling import Sample, mix
-from haarware.train.search import StumpSearch
+from haarware.runtime.parallel import map_in_order
+from haarware.runtime.progress import silent
+from haarware.train.data.mining import mine
+from haarware.train.learners.boosting import Ensemble, boost
+from haarware.train.learners.floors import prune
+from haarware.train.learners.search import StumpSearch
+from haarware.train.learners.stumps import with_floor
+from haarware.train.learners.windows import Split, Windows, blank_cascade
+from haarware.train.recipes.job import load_job
+from haarware.train.recipes.paper import CORRECTION, PaperRecipe, perturbed
+from haarware.train.recipes.sampling import Sample, mix
 from haarware.train.settings import Settings
-from haarware.train.stumps import with_floor
 from haarware.train.training import grow
-from haarware.train.windows import Split, Windows, blank_cascade
 
 # By stage: its length, the windows that enter it, and the false negatives and positives after it.
 PUBLISHED = {

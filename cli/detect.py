@@ -52,7 +52,7 @@ def detect(
 
     from haarware.batch import Batch
     from haarware.detector import Detector
-    from haarware.results_csv import writing_csv
+    from haarware.results.table import writing_csv
 
     limits = {"min_score": min_score, "min_size": min_size, "max_size": max_size}
     failed = read_any = False

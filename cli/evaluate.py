@@ -22,7 +22,8 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Measure a model on labelled pictures."""
-    from haarware import evaluation, plotting
+    from haarware import evaluation
+    from haarware.results import plotting
 
     if plot:
         plotting.check_plot_path(plot)

@@ -10,7 +10,7 @@ from haarware.cli.output import print_json, print_table, progress_display, say
 from haarware.errors import InputError
 
 if TYPE_CHECKING:
-    from haarware.hdl.design import Report
+    from haarware.hdl.output.design import Report
 
 
 def generate(
@@ -71,8 +71,8 @@ def generate(
     """Turn a model or a gallery into Verilog."""
     from haarware.geometry import Size
     from haarware.hdl.detector import generate as generator
-    from haarware.model_file import load_model
-    from haarware.pictures import find_pictures
+    from haarware.media.pictures import find_pictures
+    from haarware.model.file import load_model
     from haarware.recognition import is_gallery
 
     if out is None and not estimate:

@@ -6,7 +6,7 @@ from haarware.cli.output import print_json, print_table
 
 def info(model: Model, json: Json = False) -> None:
     """Describe a model."""
-    from haarware.model_file import load_model, model_hash
+    from haarware.model.file import load_model, model_hash
 
     cascade = load_model(model)
     facts = {

@@ -27,7 +27,7 @@ from haarware.cli.train import train
 from haarware.cli.verify import verify
 from haarware.cli.virtual_board import virtual_board
 from haarware.errors import CheckFailed, InputError
-from haarware.progress import on_first_compile
+from haarware.runtime.progress import on_first_compile
 
 app = typer.Typer(
     help="From labelled pictures to a verified object detector circuit.",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from haarware.errors import WriteError
-from haarware.progress import Progress
+from haarware.runtime.progress import Progress
 
 
 def say(message: str) -> None:

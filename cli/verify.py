@@ -37,8 +37,8 @@ def verify(
                 "--stalls, --seed, --simulator, --waves and --netlist are only for simulation"
             )
         return _verify_board(folder, pictures, port, as_json)
-    from haarware.hdl.design import open_design
-    from haarware.pictures import find_pictures
+    from haarware.hdl.output.design import open_design
+    from haarware.media.pictures import find_pictures
     from haarware.sim import detector, recogniser
     from haarware.sim.compiler import Simulator
 
@@ -96,7 +96,7 @@ def report_verification(result: "Verification", as_json: bool, **more: object) -
 
 def _verify_board(folder: Path, pictures: list[Path], port: str, as_json: bool) -> None:
     from haarware.firmware.verify import verify_board
-    from haarware.pictures import find_pictures
+    from haarware.media.pictures import find_pictures
 
     with progress_display() as progress:
         result = verify_board(folder, find_pictures(pictures), port, progress=progress)

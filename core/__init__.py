@@ -8,33 +8,33 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from haarware.detector import Detector as Detector
-    from haarware.drawing import draw_boxes as draw_boxes
     from haarware.errors import InputError as InputError
     from haarware.evaluation import evaluate as evaluate
     from haarware.grouping import Box as Box
-    from haarware.model import Cascade as Cascade
-    from haarware.model_file import load_model as load_model
-    from haarware.model_file import save_model as save_model
+    from haarware.media.pictures import read_picture as read_picture
+    from haarware.model.cascade import Cascade as Cascade
+    from haarware.model.file import load_model as load_model
+    from haarware.model.file import save_model as save_model
     from haarware.opencv.writer import export_opencv as export_opencv
-    from haarware.pictures import read_picture as read_picture
     from haarware.recognition.gallery_file import load_gallery as load_gallery
     from haarware.recognition.gallery_file import save_gallery as save_gallery
     from haarware.recognition.recogniser import Recogniser as Recogniser
+    from haarware.results.drawing import draw_boxes as draw_boxes
 
 _EXPORTS = {
     "Box": "grouping",
-    "Cascade": "model",
+    "Cascade": "model.cascade",
     "Detector": "detector",
     "InputError": "errors",
     "Recogniser": "recognition.recogniser",
-    "draw_boxes": "drawing",
+    "draw_boxes": "results.drawing",
     "evaluate": "evaluation",
     "export_opencv": "opencv.writer",
     "load_gallery": "recognition.gallery_file",
-    "load_model": "model_file",
-    "read_picture": "pictures",
+    "load_model": "model.file",
+    "read_picture": "media.pictures",
     "save_gallery": "recognition.gallery_file",
-    "save_model": "model_file",
+    "save_model": "model.file",
 }
 __all__ = list(_EXPORTS)
 

@@ -20,15 +20,15 @@ from PIL import Image
 
 from haarware.detector import Detector
 from haarware.errors import InputError, WriteError
-from haarware.files import PathLike, replacing
-from haarware.folders import is_folder, search_folder
 from haarware.grouping import Box
-from haarware.parallel import map_in_order, thread_count
-from haarware.pictures import PICTURE_SUFFIXES, as_image
-from haarware.progress import Progress, silent
+from haarware.media.folders import is_folder, search_folder
+from haarware.media.pictures import PICTURE_SUFFIXES, as_image
+from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.parallel import map_in_order, thread_count
+from haarware.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from haarware.video import Frame, Video
+    from haarware.media.video import Frame, Video
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
@@ -84,7 +84,7 @@ class Batch:
 
     def camera(self, name: str, stop: Event) -> Iterator[Result]:
         """Yield a result for each frame as it comes, until `stop` is set."""
-        from haarware.video import Video
+        from haarware.media.video import Video
 
         video = Video.camera(name)
         frames = takewhile(lambda frame: frame.number == 0 or not stop.is_set(), video)
@@ -120,7 +120,7 @@ class Batch:
         return map_in_order(detect, jobs, workers)
 
     def _video_file(self, path: str, stem: str) -> Iterator[Result | InputError]:
-        from haarware.video import Video
+        from haarware.media.video import Video
 
         video = Video.file(path)
         try:
@@ -133,7 +133,7 @@ class Batch:
     def _video(
         self, video: Video, frames: Iterable[Frame], stem: str, detector: Detector, threads: int
     ) -> Iterator[Result]:
-        from haarware.video import writing_video
+        from haarware.media.video import writing_video
 
         def detect(frame: Frame) -> tuple[Result, Image.Image | None]:
             hits = detector.hits(frame.grey())
@@ -222,7 +222,7 @@ def _is_video(path: str) -> bool:
 
 
 def _drawn(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
-    from haarware.drawing import draw_boxes
+    from haarware.results.drawing import draw_boxes
 
     return draw_boxes(image, boxes)
 

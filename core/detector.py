@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.geometry import Size, pyramid_levels
 from haarware.grouping import Box, group_hits
-from haarware.model import Cascade
-from haarware.model_file import load_model
-from haarware.pictures import MAX_SIDE, Picture
+from haarware.media.pictures import MAX_SIDE, Picture
+from haarware.model.cascade import Cascade
+from haarware.model.file import load_model
 from haarware.reference import Scanner
+from haarware.runtime.files import PathLike
 
 
 class Detector:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.geometry import Size, pyramid_levels
 from haarware.grouping import Box, group_hits
 from haarware.labels import Label, LabelledPicture, read_labels
-from haarware.model import Cascade
-from haarware.model_file import load_model
-from haarware.parallel import map_in_order
-from haarware.pictures import read_picture
-from haarware.progress import Progress, silent
+from haarware.media.pictures import read_picture
+from haarware.model.cascade import Cascade
+from haarware.model.file import load_model
 from haarware.reference import Scanner, shrink
+from haarware.runtime.files import PathLike
+from haarware.runtime.parallel import map_in_order
+from haarware.runtime.progress import Progress, silent
 from haarware.scoring import Curve, match_boxes, overlap_finder, score_boxes
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.kernel import bare_kernel, inlined
+from haarware.runtime.kernel import bare_kernel, inlined
 
 SCALE_BITS = 12
 MAX_LEVEL = 47

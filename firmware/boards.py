@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from amaranth.build import Platform
 
 from haarware.errors import InputError
-from haarware.hdl.devices import Device, find_device
+from haarware.hdl.targets.devices import Device, find_device
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from haarware.files import PathLike, write_files
 from haarware.firmware.boards import Board, find_board
 from haarware.firmware.circuit import board_circuit, must_fit
 from haarware.firmware.link.packets import link_frames_per_second
 from haarware.firmware.pins import Pins
-from haarware.hdl.design import Design, open_design
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.devices import Family
+from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.synthesis import Build
 from haarware.hdl.synthesis.delay_lines import fold_netlist
 from haarware.hdl.synthesis.nextpnr import place_and_route
 from haarware.hdl.synthesis.yosys import synthesise
+from haarware.hdl.targets.devices import Family
 from haarware.hdl.tools import require, run_tool, scratch_folder, tool_command
-from haarware.progress import Progress, silent
+from haarware.runtime.files import PathLike, write_files
+from haarware.runtime.progress import Progress, silent
 
 TOP, CIRCUIT = "haarware_pins", "circuit.v"
 VIVADO = ["vivado", "-mode", "batch", "-source", f"{TOP}.tcl"]

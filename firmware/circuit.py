@@ -8,15 +8,15 @@ from haarware.firmware.boards import Board
 from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, Identity
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
-from haarware.hdl.design import Design
 from haarware.hdl.detector.generate import design_plan, propose
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.top import DetectorTop
-from haarware.hdl.devices import Resources
-from haarware.hdl.memories import block_count
-from haarware.hdl.verilog import to_verilog
-from haarware.progress import Progress
+from haarware.hdl.lib.memories import block_count
+from haarware.hdl.output.design import Design
+from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.targets.devices import Resources
+from haarware.runtime.progress import Progress
 
 LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
 

@@ -10,15 +10,15 @@ from PIL import Image
 
 from haarware.detector import Detector
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.firmware.link.host import Link, LinkError
 from haarware.geometry import Size, pyramid_levels
 from haarware.grouping import Box
-from haarware.hdl.peripherals.words import Flag
-from haarware.hdl.words import END_WORD
-from haarware.model import Cascade
-from haarware.model_file import model_hash
-from haarware.pictures import Grey, Picture, as_grey
+from haarware.hdl.lib.words import END_WORD
+from haarware.hdl.video.words import Flag
+from haarware.media.pictures import Grey, Picture, as_grey
+from haarware.model.cascade import Cascade
+from haarware.model.file import model_hash
+from haarware.runtime.files import PathLike
 from haarware.sim.comparison import read_words
 
 

@@ -20,7 +20,7 @@ from haarware.firmware.link.packets import Identity
 from haarware.firmware.link.uart import UartReceiver, UartTransmitter
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.top import HITS, OVERLAY, VIDEO, detector_instance
-from haarware.hdl.pipeline import bits_for
+from haarware.hdl.lib.pipeline import bits_for
 
 
 class Feeder(wiring.Component):

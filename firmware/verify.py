@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.firmware.link.host import Link
 from haarware.firmware.link.packets import Identity
-from haarware.hdl.design import Design, open_design
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.peripherals.reference import Reference
-from haarware.pictures import Picture
-from haarware.progress import Progress, silent
+from haarware.hdl.output.design import Design, open_design
+from haarware.hdl.video.reference import Reference
+from haarware.media.pictures import Picture
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import fitted_frames, named, word_differences
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.firmware.boards import Board, find_board
 from haarware.firmware.circuit import board_circuit
-from haarware.hdl.design import Design, open_design
-from haarware.progress import Progress, silent
+from haarware.hdl.output.design import Design, open_design
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.compiler import Simulator, compile_harness
 
 HARNESS = Path(__file__).with_name("virtual_board.cpp")

@@ -13,10 +13,10 @@ from haarware.geometry import Size
 from haarware.grouping import Box
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scenes import fit
-from haarware.hdl.peripherals.reference import Expected
-from haarware.hdl.peripherals.words import Flag, by_score, word_boxes
-from haarware.hdl.words import END_WORD, word_hits
-from haarware.pictures import Picture, as_grey, as_image
+from haarware.hdl.lib.words import END_WORD, word_hits
+from haarware.hdl.video.reference import Expected
+from haarware.hdl.video.words import Flag, by_score, word_boxes
+from haarware.media.pictures import Picture, as_grey, as_image
 
 MISMATCHES_PER_FRAME = 10
 

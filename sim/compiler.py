@@ -15,9 +15,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from haarware.files import replacing
 from haarware.hdl.tools import package_folder, require, run_tool, scratch_folder, wheel_command
-from haarware.progress import Progress, silent
+from haarware.runtime.files import replacing
+from haarware.runtime.progress import Progress, silent
 
 DUT_HEADER = Path(__file__).with_name("dut.h")
 # Programs that were used longer ago than this many others leave the cache.

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from haarware.drawing import draw_boxes
-from haarware.files import PathLike, replacing
 from haarware.grouping import Box, group_hits
-from haarware.hdl.design import Design
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.detector.scenes import portrait
-from haarware.model_file import load_model
-from haarware.progress import Progress, silent
+from haarware.hdl.output.design import Design
+from haarware.model.file import load_model
+from haarware.results.drawing import draw_boxes
+from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.detector import Verification, verify
 
 FRAME = (320, 240)

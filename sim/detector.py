@@ -8,20 +8,20 @@ from statistics import mean
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.files import PathLike
 from haarware.geometry import Size
 from haarware.grouping import Box
-from haarware.hdl.design import Design, open_design
-from haarware.hdl.detector.cycles import engine_cycles
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.top import HITS, PIXEL_CLOCK, VIDEO
-from haarware.hdl.peripherals.estimate import longest_silence
-from haarware.hdl.peripherals.reference import Reference, line_bytes, outlined
-from haarware.hdl.peripherals.words import MAX_DRAWN_BOXES, word_boxes
-from haarware.hdl.verilog import to_verilog
-from haarware.pictures import Grey, Picture, as_grey
-from haarware.progress import Progress, silent
+from haarware.hdl.output.design import Design, open_design
+from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.planning.cycles import engine_cycles
+from haarware.hdl.planning.video_estimate import longest_silence
+from haarware.hdl.video.reference import Reference, line_bytes, outlined
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, word_boxes
+from haarware.media.pictures import Grey, Picture, as_grey
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import fitted_frames, named, read_words, word_differences
 from haarware.sim.compiler import Simulator
 from haarware.sim.probe import Probe, line_hashes, take_lines

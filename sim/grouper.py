@@ -9,12 +9,12 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.peripherals.grouper import Grouper, round_overhead
-from haarware.hdl.peripherals.output import BoxWords
-from haarware.hdl.peripherals.words import least_score
-from haarware.hdl.streams import CLOCK_PORTS, axis_ports, clock_from_ports, connect_axis
-from haarware.hdl.verilog import to_verilog
-from haarware.hdl.words import END_WORD, hit_words
+from haarware.hdl.lib.streams import CLOCK_PORTS, axis_ports, clock_from_ports, connect_axis
+from haarware.hdl.lib.words import END_WORD, hit_words
+from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.video.grouper import Grouper, round_overhead
+from haarware.hdl.video.output import BoxWords
+from haarware.hdl.video.words import least_score
 from haarware.sim.streams import STEADY, Conditions, Flag, StreamPorts, Trace, simulate
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from string import Template
 
-from haarware.hdl.devices import Family
 from haarware.hdl.synthesis.yosys import synthesise
+from haarware.hdl.targets.devices import Family
 from haarware.hdl.tools import package_folder, scratch_folder
-from haarware.progress import Progress, silent
+from haarware.runtime.progress import Progress, silent
 
 _BUSES = {"A": 18, "B": 18, "C": 18, "P": 36} | {
     f"{bus}{port}": width

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.top import HITS, OVERLAY, detector_instance, detector_ports
-from haarware.hdl.streams import StreamRegister, clock_from_ports, connect_axis
-from haarware.hdl.words import OUTPUT_BEAT
+from haarware.hdl.lib.streams import StreamRegister, clock_from_ports, connect_axis
+from haarware.hdl.lib.words import OUTPUT_BEAT
 from haarware.sim.streams import Packet, Trace
 
 _MIXER = 0x9E3779B97F4A7C15

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.hdl.design import Design, open_design
+from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.recogniser.estimate import cycles_per_face
 from haarware.hdl.recogniser.generate import design_tables
 from haarware.hdl.recogniser.top import FACE, IDENTITY, IDENTITY_WORD, UNKNOWN
-from haarware.pictures import Picture
-from haarware.progress import Progress, silent
+from haarware.media.pictures import Picture
 from haarware.recognition.faces import as_face
 from haarware.recognition.reference import Faces, recognise
 from haarware.recognition.tables import Tables
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.compiler import Simulator
 from haarware.sim.streams import STALL_SHARE, Beats, Conditions, StreamPorts, raster_beats, simulate
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.errors import CheckFailed
-from haarware.files import PathLike, replacing
 from haarware.hdl.tools import scratch_folder
-from haarware.progress import Progress, silent
+from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.progress import Progress, silent
 from haarware.sim.compiler import Simulator, compile_harness
 
 HARNESS = Path(__file__).with_name("stream_harness.cpp")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from haarware.files import read_bytes, write_file
+from haarware.runtime.files import read_bytes, write_file
 from haarware.train.destination import check_destination
-from haarware.train.job import Job, Step
+from haarware.train.recipes.job import Job, Step
 
 MAX_CHECKPOINT_BYTES = 64 << 20
 _HISTORY = TypeAdapter(list[Step])

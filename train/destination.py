@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from haarware.errors import WriteError
-from haarware.files import check_replaceable
+from haarware.runtime.files import check_replaceable
 
 
 def check_destination(path: Path, *, mark: bytes, what: str) -> None:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from haarware.train.rendering import TILE_ZOOM
+from haarware.train.data.rendering import TILE_ZOOM
 from haarware.train.training import Training
 from haarware.train.validation import Mistake
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from haarware.files import PathLike, write_files
-from haarware.model_file import FORMAT, model_text
-from haarware.progress import Progress, silent
+from haarware.model.file import FORMAT, model_text
+from haarware.runtime.files import PathLike, write_files
+from haarware.runtime.progress import Progress, silent
+from haarware.train.data.reading import REPORT_SUFFIX
 from haarware.train.destination import check_destination
-from haarware.train.reading import REPORT_SUFFIX
 from haarware.train.settings import Settings
 from haarware.train.training import DEFAULTS, Sources, Training, train
 

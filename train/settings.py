@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.model import MAX_WINDOW
+from haarware.model.cascade import MAX_WINDOW
 
 Recipe = Literal["compact", "paper"]
 Booster = Literal["tcacu", "adaboost"]

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.model import Cascade
-from haarware.progress import Progress, silent
+from haarware.model.cascade import Cascade
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.train.checkpoint import Checkpoint, check_checkpoint_path
-from haarware.train.cluster import workers
-from haarware.train.compact import CompactRecipe
-from haarware.train.job import Job, Recipe, Row, Step, load_job
-from haarware.train.paper import PaperRecipe
+from haarware.train.data.cluster import workers
+from haarware.train.recipes.compact import CompactRecipe
+from haarware.train.recipes.job import Job, Recipe, Row, Step, load_job
+from haarware.train.recipes.paper import PaperRecipe
 from haarware.train.settings import Settings
 from haarware.train.validation import Validation, validate
 

@@ -11,14 +11,14 @@ from PIL import Image
 from haarware.detector import Detector
 from haarware.geometry import Size
 from haarware.labels import Label
-from haarware.model import Cascade
-from haarware.parallel import map_in_order
-from haarware.pictures import Grey
+from haarware.media.pictures import Grey
+from haarware.model.cascade import Cascade
+from haarware.runtime.parallel import map_in_order
 from haarware.scoring import MIN_OVERLAP, overlap
-from haarware.train.backgrounds import count_windows
-from haarware.train.bags import render_objects
-from haarware.train.job import Job
-from haarware.train.mining import View, look_at, touches_object
+from haarware.train.data.backgrounds import count_windows
+from haarware.train.data.bags import render_objects
+from haarware.train.data.mining import View, look_at, touches_object
+from haarware.train.recipes.job import Job
 
 FRAME = Size(640, 480)
 FALSE_BOXES_A_FRAME = 0.1

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.folders import is_file
 from haarware.labels.fields import (
     box_label,
     locate_picture,
@@ -17,6 +16,7 @@ from haarware.labels.fields import (
     text_lines,
 )
 from haarware.labels.types import Label, LabelledPicture
+from haarware.media.folders import is_file
 
 COLUMNS = ("image", "x", "y", "width", "height")
 CLASS_COLUMNS = ("class", "label", "category")

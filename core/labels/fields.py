@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.files import read_bytes
-from haarware.folders import is_file
 from haarware.labels.types import Label
+from haarware.media.folders import is_file
+from haarware.runtime.files import read_bytes
 
 # A file for a whole data set, such as COCO's own, and one for a single picture or for settings.
 MAX_SET_BYTES = 512 << 20

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.folders import is_folder
 from haarware.labels.csv_labels import read_csv_labels
 from haarware.labels.fields import class_name, read_label_bytes, read_label_text
 from haarware.labels.info_list import read_info_list
 from haarware.labels.types import LabelledPicture
-from haarware.pictures import PICTURE_SUFFIXES, find_pictures
+from haarware.media.folders import is_folder
+from haarware.media.pictures import PICTURE_SUFFIXES, find_pictures
+from haarware.runtime.files import PathLike
 
 _CSV_HEADER = re.compile(r"^(?=.*\bimage\b)(?=.*\bwidth\b)", re.IGNORECASE | re.MULTILINE)
 

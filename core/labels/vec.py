@@ -8,8 +8,8 @@ import numpy as np
 from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.labels.fields import read_label_bytes
-from haarware.model import MIN_WINDOW
-from haarware.pictures import Grey
+from haarware.media.pictures import Grey
+from haarware.model.cascade import MIN_WINDOW
 
 _HEADER = struct.Struct("<ii4x")
 MAX_AREA = 1 << 20

@@ -8,7 +8,6 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from haarware.errors import InputError, first_problem
-from haarware.folders import is_file, is_folder
 from haarware.labels.fields import (
     MAX_PART_BYTES,
     box_label,
@@ -17,7 +16,8 @@ from haarware.labels.fields import (
     read_label_text,
 )
 from haarware.labels.types import Label, LabelledPicture
-from haarware.pictures import find_pictures, read_picture_size
+from haarware.media.folders import is_file, is_folder
+from haarware.media.pictures import find_pictures, read_picture_size
 
 MAX_YAML_BYTES = 1 << 20
 NAME_FILES = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "labels/classes.txt")

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from haarware.geometry import Size
-from haarware.model import MAX_HIT_SCORE, Cascade, Rect, Stage, Stump
+from haarware.model.cascade import MAX_HIT_SCORE, Cascade, Rect, Stage, Stump
 
 # OpenCV skips windows whose standard deviation is at most this, and eases each stage's threshold.
 MIN_DEVIATION = 10

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
-from haarware.files import PathLike, check_replaceable, write_file
-from haarware.model import Cascade
-from haarware.model_file import load_model
+from haarware.model.cascade import Cascade
+from haarware.model.file import load_model
+from haarware.runtime.files import PathLike, check_replaceable, write_file
 
 # OpenCV starts each stage from zero, so to test a floor it must repeat all the stumps that led up
 # to it. Keeping only floors this far apart bounds the file at five times the model's stumps.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from haarware.files import PathLike
+from haarware.runtime.files import PathLike
 
 
 def is_gallery(path: PathLike) -> bool:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from haarware.batch import list_inputs
 from haarware.errors import InputError, WriteError
-from haarware.files import PathLike, replacing
 from haarware.grouping import Box
-from haarware.parallel import map_in_order
-from haarware.pictures import PICTURE_SUFFIXES, Grey, read_picture
+from haarware.media.pictures import PICTURE_SUFFIXES, Grey, read_picture
 from haarware.recognition.recogniser import Identity, Recogniser
+from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.parallel import map_in_order
 
 _DRAWN = ".names.png"
 
@@ -62,7 +62,7 @@ def _faces(recogniser: Recogniser, grey: Grey, cropped: bool) -> list[tuple[Box,
 
 
 def _draw(file: str, faces: list[tuple[Box, Identity]], target: Path) -> None:
-    from haarware.drawing import draw_boxes
+    from haarware.results.drawing import draw_boxes
 
     labels = [identity.name or "unknown" for _, identity in faces]
     with replacing(target) as scratch:

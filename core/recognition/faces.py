@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from haarware.errors import InputError
 from haarware.grouping import Box
-from haarware.kernel import bare_kernel, inlined
-from haarware.pictures import MAX_SIDE, Grey, Picture, as_grey
+from haarware.media.pictures import MAX_SIDE, Grey, Picture, as_grey
 from haarware.recognition.tables import SIDE
+from haarware.runtime.kernel import bare_kernel, inlined
 
 
 class Framing(NamedTuple):

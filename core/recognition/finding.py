@@ -5,7 +5,7 @@ from PIL import Image
 
 from haarware.detector import Detector
 from haarware.grouping import Box
-from haarware.pictures import Grey
+from haarware.media.pictures import Grey
 
 # A close-up is searched with its shorter side at this size, inside this margin.
 _SIDE, _MARGIN = 64, 16

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from haarware.errors import InputError, first_problem
-from haarware.files import PathLike, read_bytes, replacing
 from haarware.recognition.gallery import MAX_NAME, Gallery, Person
 from haarware.recognition.tables import MAX_PEOPLE, SIDE, Tables, check_array
+from haarware.runtime.files import PathLike, read_bytes, replacing
 
 MAX_GALLERY_BYTES = 128 << 20
 # Tells a gallery, even one that was cut short, from other files.

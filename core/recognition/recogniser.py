@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from haarware.files import PathLike
 from haarware.grouping import Box
-from haarware.pictures import Picture, as_grey
+from haarware.media.pictures import Picture, as_grey
 from haarware.recognition.faces import as_face, cut_face
 from haarware.recognition.gallery import Gallery
 from haarware.recognition.gallery_file import load_gallery
 from haarware.recognition.reference import Faces, recognise
+from haarware.runtime.files import PathLike
 
 if TYPE_CHECKING:
     from haarware.detector import Detector

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import bare_kernel, inlined
 from haarware.recognition.tables import (
     CELLS,
     CHANNELS,
@@ -21,6 +20,7 @@ from haarware.recognition.tables import (
     Tables,
     check_array,
 )
+from haarware.runtime.kernel import bare_kernel, inlined
 
 Faces = NDArray[np.uint8]
 Features = NDArray[np.uint8]

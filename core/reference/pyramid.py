@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import bare_kernel, inlined
-from haarware.pictures import Grey, as_grey
+from haarware.media.pictures import Grey, as_grey
 from haarware.reference.simd import convert, load, shuffle, store
+from haarware.runtime.kernel import bare_kernel, inlined
 
 # Kernels read and write whole vectors, and so a little past the end of a row.
 PADDING = 32

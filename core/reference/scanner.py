@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.geometry import Size, pyramid_levels
-from haarware.model import Cascade
-from haarware.parallel import run_together, thread_count
-from haarware.pictures import Grey, Picture, as_grey
+from haarware.media.pictures import Grey, Picture, as_grey
+from haarware.model.cascade import Cascade
 from haarware.reference import tiles
 from haarware.reference.pyramid import build_pyramid
 from haarware.reference.tables import settings_table, stump_table
+from haarware.runtime.parallel import run_together, thread_count
 
 # Less work than this does not pay for waking a thread.
 PIXELS_PER_THREAD = 60_000

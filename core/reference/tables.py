@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.model import MAX_RUNNING_SCORE, Cascade, Rect
+from haarware.model.cascade import MAX_RUNNING_SCORE, Cascade, Rect
 from haarware.reference import tiles
 
 Corner = tuple[int, int]

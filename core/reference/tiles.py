@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import bare_kernel, inlined
 from haarware.reference.simd import (
     any_lane,
     convert,
@@ -26,6 +25,7 @@ from haarware.reference.simd import (
     take_ticket,
     where,
 )
+from haarware.runtime.kernel import bare_kernel, inlined
 
 Ints = NDArray[np.int32]
 Lanes = Any

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.hdl.design import Design, open_design, write_design
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.detector.options import DEFAULT_NAME
-from haarware.hdl.peripherals.header import identity_header, registers_header
+from haarware.hdl.output.c_header import identity_header, registers_header
+from haarware.hdl.output.design import Design, open_design, write_design
+from haarware.runtime.files import PathLike
 
 FOLDER = "driver"
 

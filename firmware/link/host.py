@@ -14,12 +14,12 @@ import serial
 from numpy.typing import NDArray
 
 from haarware.errors import CheckFailed, InputError
-from haarware.files import PathLike
 from haarware.firmware.link import packets
 from haarware.firmware.link.packets import BLOCK_BYTES, Identity, Kind, Packet
 from haarware.hdl.detector.options import MAX_FRAME_SIDE
-from haarware.hdl.words import END_WORD
-from haarware.pictures import Grey
+from haarware.hdl.lib.words import END_WORD
+from haarware.media.pictures import Grey
+from haarware.runtime.files import PathLike
 
 # Seconds without a good packet, after which the host repeats itself.
 QUIET = 0.2

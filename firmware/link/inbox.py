@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.firmware.link import packets
 from haarware.firmware.link.packets import BLOCK_BYTES, BLOCKS_HELD, HEADER_BYTES, Kind
-from haarware.hdl.memories import Ram
-from haarware.hdl.pipeline import bits_for, register
+from haarware.hdl.lib.memories import Ram
+from haarware.hdl.lib.pipeline import bits_for, register
 
 CHECKSUM = crc.catalog.CRC32_ISO_HDLC(data_width=8)
 

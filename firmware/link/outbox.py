@@ -7,8 +7,8 @@ from amaranth.lib.wiring import In, Out
 from haarware.firmware.link import packets
 from haarware.firmware.link.inbox import CHECKSUM
 from haarware.firmware.link.packets import HEADER_BYTES, TAG_BYTES, WORD_BYTES, Identity, Kind
-from haarware.hdl.pipeline import lookup
-from haarware.hdl.words import OUTPUT_BEAT
+from haarware.hdl.lib.pipeline import lookup
+from haarware.hdl.lib.words import OUTPUT_BEAT
 
 
 class Outbox(wiring.Component):

@@ -9,10 +9,10 @@ import zlib
 from typing import NamedTuple, Self
 
 from haarware.geometry import Size
-from haarware.hdl.design import Design
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.peripherals.words import least_score
-from haarware.model_file import model_hash
+from haarware.hdl.output.design import Design
+from haarware.hdl.video.words import least_score
+from haarware.model.file import model_hash
 
 VERSION = 1
 BAUD_RATES = (3_000_000, 2_000_000, 1_000_000, 921_600, 115_200)

@@ -4,22 +4,22 @@ from amaranth import Cat, Module, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.contrast import Contrast
-from haarware.hdl.detector.framer import Framer, video_beat
-from haarware.hdl.detector.front import Front, FrontPlan
-from haarware.hdl.detector.integral import Integral
-from haarware.hdl.detector.line_store import LineStore
-from haarware.hdl.detector.pages import Pages
+from haarware.hdl.detector.front.front import Front, FrontPlan
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.pyramid import Pyramid
-from haarware.hdl.detector.row_buffer import RowBuffer
-from haarware.hdl.detector.sequencer import Sequencer
-from haarware.hdl.detector.survivors import Survivors
-from haarware.hdl.detector.tail import Tail
+from haarware.hdl.detector.scan.framer import Framer, video_beat
+from haarware.hdl.detector.scan.pyramid import Pyramid
+from haarware.hdl.detector.scan.row_buffer import RowBuffer
+from haarware.hdl.detector.scan.sequencer import Sequencer
+from haarware.hdl.detector.tail.pages import Pages
+from haarware.hdl.detector.tail.survivors import Survivors
+from haarware.hdl.detector.tail.tail import Tail
 from haarware.hdl.detector.timing import Timing
-from haarware.hdl.pipeline import delay, history, register, strobes
-from haarware.hdl.streams import SkidBuffer
-from haarware.hdl.words import OUTPUT_BEAT
+from haarware.hdl.detector.window.contrast import Contrast
+from haarware.hdl.detector.window.integral import Integral
+from haarware.hdl.detector.window.line_store import LineStore
+from haarware.hdl.lib.pipeline import delay, history, register, strobes
+from haarware.hdl.lib.streams import SkidBuffer
+from haarware.hdl.lib.words import OUTPUT_BEAT
 
 
 class DetectorCore(wiring.Component):

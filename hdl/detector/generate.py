@@ -6,23 +6,23 @@ from math import ceil
 from typing import Any
 
 from haarware.errors import InputError
-from haarware.files import PathLike
 from haarware.geometry import Size
-from haarware.hdl.design import Design, Report, write_design
-from haarware.hdl.detector.estimate import Estimate, Estimator
 from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.page import instantiation_page
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.planner import DEFAULT_CLOCK_MHZ, Goal, Planner
-from haarware.hdl.detector.testbench import testbench_files
 from haarware.hdl.detector.top import DetectorTop
-from haarware.hdl.devices import find_device
-from haarware.hdl.peripherals.fusesoc import core_file
-from haarware.hdl.verilog import LINT_WAIVERS, to_verilog
-from haarware.model import Cascade
-from haarware.model_file import load_model, model_hash, model_text
-from haarware.pictures import Grey, Picture
-from haarware.progress import Progress, silent
+from haarware.hdl.output.data_sheet import instantiation_page
+from haarware.hdl.output.design import Design, Report, write_design
+from haarware.hdl.output.fusesoc import core_file
+from haarware.hdl.output.testbench import testbench_files
+from haarware.hdl.output.verilog import LINT_WAIVERS, to_verilog
+from haarware.hdl.planning.estimate import Estimate, Estimator
+from haarware.hdl.planning.planner import DEFAULT_CLOCK_MHZ, Goal, Planner
+from haarware.hdl.targets.devices import find_device
+from haarware.media.pictures import Grey, Picture
+from haarware.model.cascade import Cascade
+from haarware.model.file import load_model, model_hash, model_text
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 
 KIND = "detector"
 MODEL = "model.json"

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from haarware.errors import InputError, first_problem
 from haarware.geometry import Size
-from haarware.hdl.names import check_module_name
+from haarware.hdl.output.names import check_module_name
 
 MAX_FRAME_SIDE = 8192
 MAX_LANES = 8

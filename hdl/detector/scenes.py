@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from haarware.geometry import Size
 from haarware.hdl.tools import package_folder
-from haarware.pictures import Grey, read_picture
+from haarware.media.pictures import Grey, read_picture
 
 CELL = Size(320, 240)
 # Like a team's photograph: rows of six faces across a VGA frame.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from haarware.hdl.pipeline import signed_shape
-from haarware.model import Cascade, Rect
+from haarware.hdl.lib.pipeline import signed_shape
+from haarware.model.cascade import Cascade, Rect
 
 
 @dataclass(frozen=True)

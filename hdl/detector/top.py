@@ -6,26 +6,26 @@ from amaranth import Const, Instance, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.camera import CameraBuffer
 from haarware.hdl.detector.core import DetectorCore
 from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.plan import Plan
-from haarware.hdl.peripherals.colour import Luma
-from haarware.hdl.peripherals.control import Control
-from haarware.hdl.peripherals.fork import fork
-from haarware.hdl.peripherals.grouper import Grouper
-from haarware.hdl.peripherals.output import BoxWords, HitFilter
-from haarware.hdl.peripherals.overlay import Overlay, gated_beat
-from haarware.hdl.peripherals.registers import AXI_LITE
-from haarware.hdl.peripherals.words import least_score
-from haarware.hdl.streams import (
+from haarware.hdl.lib.fork import fork
+from haarware.hdl.lib.streams import (
     CLOCK_PORTS,
     SkidBuffer,
     axis_ports,
     clock_from_ports,
     connect_axis,
 )
-from haarware.hdl.words import OUTPUT_BEAT
+from haarware.hdl.lib.words import OUTPUT_BEAT
+from haarware.hdl.video.camera import CameraBuffer
+from haarware.hdl.video.colour import Luma
+from haarware.hdl.video.control import Control
+from haarware.hdl.video.grouper import Grouper
+from haarware.hdl.video.output import BoxWords, HitFilter
+from haarware.hdl.video.overlay import Overlay, gated_beat
+from haarware.hdl.video.registers import AXI_LITE
+from haarware.hdl.video.words import least_score
 
 VIDEO = "s_axis_video"
 HITS = "m_axis_hits"

@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Shape, ShapeLike, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.memories import Ram
-from haarware.hdl.pipeline import bits_for, history, register
+from haarware.hdl.lib.memories import Ram
+from haarware.hdl.lib.pipeline import bits_for, history, register
 
 
 class Burst(wiring.Signature):

@@ -2,12 +2,12 @@
 
 from math import comb
 
-from haarware.hdl.devices import Resources
-from haarware.hdl.memories import block_count, rom_depth
-from haarware.hdl.pipeline import bits_for
+from haarware.hdl.lib.memories import block_count, rom_depth
+from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.recogniser import shortlist
 from haarware.hdl.recogniser.pooling import STEPS
 from haarware.hdl.recogniser.vote import stump_layout
+from haarware.hdl.targets.devices import Resources
 from haarware.recognition.tables import DIMENSIONS, SHORTLIST, Tables
 
 # What does not depend on the gallery, from builds for an ECP5.

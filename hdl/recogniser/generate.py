@@ -3,17 +3,17 @@
 from math import ceil
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.hdl.design import Design, Report, write_design
-from haarware.hdl.devices import DEVICES, find_device
-from haarware.hdl.names import check_module_name
+from haarware.hdl.output.design import Design, Report, write_design
+from haarware.hdl.output.names import check_module_name
+from haarware.hdl.output.verilog import LINT_WAIVERS, to_verilog
 from haarware.hdl.recogniser.estimate import cycles_per_face, resources
 from haarware.hdl.recogniser.top import FACE, IDENTITY, RecogniserTop
-from haarware.hdl.verilog import LINT_WAIVERS, to_verilog
-from haarware.progress import Progress, silent
+from haarware.hdl.targets.devices import DEVICES, find_device
 from haarware.recognition.gallery import Gallery
 from haarware.recognition.gallery_file import load_gallery, load_tables, tables_bytes
 from haarware.recognition.tables import Tables
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 
 KIND = "recogniser"
 TABLES = "tables.npz"

@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.pipeline import delay, history, register, strobes
+from haarware.hdl.lib.pipeline import delay, history, register, strobes
+from haarware.hdl.lib.words import FAULT_BITS, Fault
 from haarware.hdl.recogniser.buffer import Burst
-from haarware.hdl.words import FAULT_BITS, Fault
 from haarware.recognition.tables import SIDE
 
 PIXEL_BEAT = data.StructLayout({"data": 8, "user": 1, "last": 1})

@@ -4,10 +4,10 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.pipeline import bits_for, delay, lookup, register, strobes
+from haarware.hdl.lib.pipeline import bits_for, delay, lookup, register, strobes
+from haarware.hdl.lib.square_root import square_root
 from haarware.hdl.recogniser.buffer import Burst, FaceBuffer
 from haarware.hdl.recogniser.intake import GRADIENT
-from haarware.hdl.square_root import square_root
 from haarware.recognition.tables import CELLS, CHANNELS, POOL_SHIFT, SIDE, TENT
 
 SUM_BITS = bits_for(255 * sum(TENT) ** 2)

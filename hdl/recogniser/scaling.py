@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.pipeline import register, strobes
+from haarware.hdl.lib.pipeline import register, strobes
 from haarware.hdl.recogniser.buffer import Burst, FaceBuffer
 from haarware.hdl.recogniser.projection import COORDINATE
 from haarware.recognition.tables import DIMENSIONS, UNIT_SHIFT

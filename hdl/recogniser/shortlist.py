@@ -4,7 +4,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.pipeline import bits_for, register, strobes
+from haarware.hdl.lib.pipeline import bits_for, register, strobes
 from haarware.hdl.recogniser.buffer import Burst
 from haarware.hdl.recogniser.products import Products
 from haarware.hdl.recogniser.scaling import UNIT

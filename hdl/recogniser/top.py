@@ -6,13 +6,7 @@ from amaranth import Module, Mux, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.recogniser.intake import PIXEL_BEAT, Intake
-from haarware.hdl.recogniser.pooling import Pooling
-from haarware.hdl.recogniser.projection import Projection
-from haarware.hdl.recogniser.scaling import Scaling
-from haarware.hdl.recogniser.shortlist import Shortlist
-from haarware.hdl.recogniser.vote import Vote
-from haarware.hdl.streams import (
+from haarware.hdl.lib.streams import (
     CLOCK_PORTS,
     Fifo,
     SkidBuffer,
@@ -21,7 +15,13 @@ from haarware.hdl.streams import (
     clock_from_ports,
     connect_axis,
 )
-from haarware.hdl.words import FAULT_BITS, OUTPUT_BEAT
+from haarware.hdl.lib.words import FAULT_BITS, OUTPUT_BEAT
+from haarware.hdl.recogniser.intake import PIXEL_BEAT, Intake
+from haarware.hdl.recogniser.pooling import Pooling
+from haarware.hdl.recogniser.projection import Projection
+from haarware.hdl.recogniser.scaling import Scaling
+from haarware.hdl.recogniser.shortlist import Shortlist
+from haarware.hdl.recogniser.vote import Vote
 from haarware.recognition.tables import Tables
 
 FACE = "s_axis_face"

@@ -6,8 +6,8 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.memories import Ram, add_rom, rom_depth
-from haarware.hdl.pipeline import bits_for, delay, lookup, register, strobes
+from haarware.hdl.lib.memories import Ram, add_rom, rom_depth
+from haarware.hdl.lib.pipeline import bits_for, delay, lookup, register, strobes
 from haarware.hdl.recogniser.shortlist import MEASURE, PLACE_BITS, Candidates
 from haarware.recognition.tables import MAX_ALPHA, Tables
 

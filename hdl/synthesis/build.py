@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from haarware.errors import CheckFailed, InputError
-from haarware.files import PathLike, write_file
-from haarware.hdl.design import Design, open_design
-from haarware.hdl.devices import DEFAULT_DEVICE, Device, Family, Resources, find_device
+from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.synthesis.delay_lines import fold_netlist
 from haarware.hdl.synthesis.nextpnr import can_route, place_and_route
 from haarware.hdl.synthesis.pins import any_pins
 from haarware.hdl.synthesis.yosys import synthesise
+from haarware.hdl.targets.devices import DEFAULT_DEVICE, Device, Family, Resources, find_device
 from haarware.hdl.tools import scratch_folder
-from haarware.progress import Progress, silent
+from haarware.runtime.files import PathLike, write_file
+from haarware.runtime.progress import Progress, silent
 
 
 @dataclass(frozen=True)

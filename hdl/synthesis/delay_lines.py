@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from haarware.hdl.devices import Resources
 from haarware.hdl.synthesis.yosys import NETLIST
+from haarware.hdl.targets.devices import Resources
 
 Cell = dict[str, Any]
 

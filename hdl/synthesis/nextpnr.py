@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from haarware.errors import CheckFailed
-from haarware.hdl.devices import Device, Family, Resources
 from haarware.hdl.synthesis.yosys import NETLIST
+from haarware.hdl.targets.devices import Device, Family, Resources
 from haarware.hdl.tools import run_tool, tool_command
 
 _PROGRAMS = {Family.ECP5: "nextpnr-ecp5", Family.GOWIN: "nextpnr-himbaechel"}

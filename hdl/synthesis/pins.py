@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from haarware.errors import CheckFailed
-from haarware.hdl.devices import Device, Family
 from haarware.hdl.synthesis.yosys import NETLIST
+from haarware.hdl.targets.devices import Device, Family
 from haarware.hdl.tools import package_folder
 
 

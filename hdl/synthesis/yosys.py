@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from haarware.hdl.devices import Family, Resources
+from haarware.hdl.targets.devices import Family, Resources
 from haarware.hdl.tools import run_tool, tool_command
 
 NETLIST = "netlist.json"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from haarware.model_file import save_model
+from haarware.model.file import save_model
 from support.cascades import random_cascade, random_picture
 
 

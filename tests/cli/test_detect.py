@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 import haarware as library
-from haarware import video
 from haarware.batch import Batch
 from haarware.labels import Label, read_labels
+from haarware.media import video
 from haarware.scoring import overlap
 from support import oracle
 from support.cascades import random_cascade, random_picture

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from haarware.errors import InputError
-from haarware.files import read_bytes, replacing, write_file, write_files
+from haarware.runtime.files import read_bytes, replacing, write_file, write_files
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):

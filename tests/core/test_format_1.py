@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from haarware import Detector, load_model
-from haarware.model_file import model_hash
+from haarware.model.file import model_hash
 
 FILE = Path(__file__).parent / "fixtures" / "format-1.json"
 

@@ -16,9 +16,9 @@ from haarware import Detector, InputError, load_model, read_picture
 from haarware.geometry import Size
 from haarware.labels import read_labels
 from haarware.labels.vec import read_vec
-from haarware.model_file import model_text
+from haarware.media.pictures import read_picture_size
+from haarware.model.file import model_text
 from haarware.opencv.writer import opencv_text
-from haarware.pictures import read_picture_size
 from support import oracle
 from support.cascades import random_picture
 from support.label_files import FORMATS, write_data_set

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from haarware.errors import InputError
-from haarware.model_file import load_model, model_hash, model_text, save_model
+from haarware.model.file import load_model, model_hash, model_text, save_model
 from support import oracle
 from support.cascades import extreme_pictures, random_cascade, random_picture
 

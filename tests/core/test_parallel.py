@@ -5,7 +5,7 @@ from itertools import count, islice
 import pytest
 
 from haarware.errors import InputError
-from haarware.parallel import map_in_order, run_together, thread_count
+from haarware.runtime.parallel import map_in_order, run_together, thread_count
 
 
 @pytest.mark.parametrize("threads", [1, 3])

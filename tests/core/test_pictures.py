@@ -3,7 +3,13 @@ import pytest
 from PIL import Image
 
 from haarware.errors import InputError
-from haarware.pictures import as_grey, as_image, find_pictures, read_picture, read_picture_size
+from haarware.media.pictures import (
+    as_grey,
+    as_image,
+    find_pictures,
+    read_picture,
+    read_picture_size,
+)
 from support.cascades import random_picture
 
 GREY = random_picture(np.random.default_rng(0), 40, 24)

@@ -10,7 +10,7 @@ import av
 import pytest
 from PIL import Image
 
-from haarware.model_file import save_model
+from haarware.model.file import save_model
 from support.cable import Cable
 from support.spots import SPOTS, spotted
 

@@ -12,8 +12,8 @@ import pytest
 from haarware.firmware.driver import write_driver
 from haarware.grouping import Box, group_hits
 from haarware.hdl.detector.generate import generate
-from haarware.hdl.peripherals.words import Flag, box_words, by_score
-from haarware.hdl.words import hit_words
+from haarware.hdl.lib.words import hit_words
+from haarware.hdl.video.words import Flag, box_words, by_score
 from support import c_driver
 from support.c_driver import Detector, Identity, Status, decode
 from support.hits import clustered_hits

@@ -14,7 +14,7 @@ from haarware.firmware.detector import BoardDetector
 from haarware.firmware.link import host
 from haarware.firmware.link.host import Link, LinkError
 from haarware.firmware.link.packets import Packet, Unframer
-from haarware.model_file import model_hash
+from haarware.model.file import model_hash
 from support.spots import SPOTS
 
 WIDTH, HEIGHT = 64, 48

@@ -9,12 +9,12 @@ from amaranth import Module, Signal
 from amaranth.sim import Simulator
 
 from haarware.geometry import Size, pyramid_levels
-from haarware.hdl.adder_tree import AdderTree, signed_digits
-from haarware.hdl.carry_chains import CarryChains
-from haarware.hdl.detector.pyramid import BLEND_LATENCY, blend
-from haarware.hdl.detector.schedule import frame_passes
-from haarware.hdl.products import product, product_latency, square
-from haarware.hdl.square_root import square_root
+from haarware.hdl.detector.scan.pyramid import BLEND_LATENCY, blend
+from haarware.hdl.detector.scan.schedule import frame_passes
+from haarware.hdl.lib.adder_tree import AdderTree, signed_digits
+from haarware.hdl.lib.carry_chains import CarryChains
+from haarware.hdl.lib.products import product, product_latency, square
+from haarware.hdl.lib.square_root import square_root
 
 
 def pipelined(widths, build, latency, rows):

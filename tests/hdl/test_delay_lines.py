@@ -1,9 +1,9 @@
 import json
 import subprocess
 
-from haarware.hdl.devices import Family
 from haarware.hdl.synthesis.delay_lines import fold_delay_lines
 from haarware.hdl.synthesis.yosys import NETLIST, synthesise
+from haarware.hdl.targets.devices import Family
 from haarware.hdl.tools import package_folder, run_tool, tool_command
 from support.needs import needs_tool
 

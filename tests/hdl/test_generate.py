@@ -9,8 +9,8 @@ import pytest
 
 from haarware.errors import InputError
 from haarware.hdl.detector.generate import generate, propose
-from haarware.hdl.devices import find_device
 from haarware.hdl.synthesis import build
+from haarware.hdl.targets.devices import find_device
 from support.cascades import random_cascade, random_picture
 from support.needs import needs_tool
 

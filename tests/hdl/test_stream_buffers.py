@@ -9,8 +9,8 @@ from amaranth import Module, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.streams import Fifo, SkidBuffer, StreamRegister
-from haarware.hdl.verilog import to_verilog
+from haarware.hdl.lib.streams import Fifo, SkidBuffer, StreamRegister
+from haarware.hdl.output.verilog import to_verilog
 from support.proofs import never_high
 
 

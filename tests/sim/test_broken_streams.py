@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from haarware.hdl.detector.generate import generate
-from haarware.hdl.words import Fault
+from haarware.hdl.lib.words import Fault
 from haarware.sim.detector import frame_beats, verify
 from haarware.sim.streams import Flag
 from support.cascades import random_cascade, random_picture

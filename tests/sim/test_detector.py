@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
-from haarware.hdl.design import open_design
 from haarware.hdl.detector.generate import generate
-from haarware.model import Cascade, Stage, Stump
+from haarware.hdl.output.design import open_design
+from haarware.model.cascade import Cascade, Stage, Stump
 from haarware.sim.comparison import differences
 from haarware.sim.compiler import Simulator
 from haarware.sim.detector import verify

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from haarware import InputError, save_gallery
+from haarware.hdl.lib.words import Fault
 from haarware.hdl.recogniser.generate import design_tables, generate, propose
 from haarware.hdl.recogniser.top import FACE, IDENTITY
-from haarware.hdl.words import Fault
 from haarware.recognition.gallery import Gallery
 from haarware.sim.recogniser import Answer, expected_answers, verify
 from haarware.sim.streams import Conditions, Flag, StreamPorts, raster_beats, simulate

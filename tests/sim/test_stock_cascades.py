@@ -3,8 +3,8 @@
 import pytest
 
 from haarware.hdl.detector.generate import generate
-from haarware.model_file import load_model
-from haarware.pictures import find_pictures, read_picture
+from haarware.media.pictures import find_pictures, read_picture
+from haarware.model.file import load_model
 from haarware.reference import Scanner, shrink
 from haarware.sim.detector import verify
 from support.needs import DATA, needs_data

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haarware.model import Cascade, Stage, Stump
+from haarware.model.cascade import Cascade, Stage, Stump
 from support import oracle
 
 

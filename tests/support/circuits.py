@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haarware.hdl.words import END_WORD, word_hits
+from haarware.hdl.lib.words import END_WORD, word_hits
 from support import oracle
 
 

@@ -26,8 +26,8 @@ from cocotbext.axi import (
 )
 from PIL import Image
 
-from haarware.drawing import draw_boxes
 from haarware.grouping import Box, group_hits
+from haarware.results.drawing import draw_boxes
 from support import c_driver, oracle
 from support.spots import SPOTS, spotted
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.words import Fault
+from haarware.hdl.lib.words import Fault
 from haarware.sim.detector import run_detector
 from haarware.sim.streams import Conditions, Flag, raster_beats
 from support.circuits import assert_exact, faults

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from haarware.train.boosting import Correction, Ensemble, boost
+from haarware.train.learners.boosting import Correction, Ensemble, boost
 
 RNG = np.random.default_rng(0)
 POOL = np.where(RNG.normal(size=(60, 800)) + RNG.normal(size=800) > -0.3, 1, -1).astype(np.int8)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from haarware.errors import InputError
-from haarware.progress import silent
+from haarware.runtime.progress import silent
 from haarware.train.checkpoint import Checkpoint
-from haarware.train.job import Step
+from haarware.train.recipes.job import Step
 from haarware.train.training import train
 
 

@@ -8,12 +8,12 @@ from PIL import Image
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.progress import silent
-from haarware.train.job import load_job
-from haarware.train.mining import mine
+from haarware.runtime.progress import silent
+from haarware.train.data.mining import mine
+from haarware.train.learners.windows import blank_cascade
+from haarware.train.recipes.job import load_job
 from haarware.train.settings import Settings
 from haarware.train.training import train
-from haarware.train.windows import blank_cascade
 from support.toy_objects import clutter
 
 QUICK = Settings(max_stumps=4, effort=0.02)

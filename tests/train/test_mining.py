@@ -6,15 +6,15 @@ from PIL import Image
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.model import Stage
-from haarware.progress import silent
-from haarware.train import backgrounds as backgrounds_module
-from haarware.train.backgrounds import load_backgrounds
-from haarware.train.mining import View, look_at, mine
-from haarware.train.reading import Reader
+from haarware.model.cascade import Stage
+from haarware.runtime.progress import silent
+from haarware.train.data import backgrounds as backgrounds_module
+from haarware.train.data.backgrounds import load_backgrounds
+from haarware.train.data.mining import View, look_at, mine
+from haarware.train.data.reading import Reader
+from haarware.train.learners.stumps import assemble, with_floor
+from haarware.train.learners.windows import blank_cascade
 from haarware.train.settings import Settings
-from haarware.train.stumps import assemble, with_floor
-from haarware.train.windows import blank_cascade
 from support import oracle
 
 

@@ -5,11 +5,11 @@ from PIL import Image
 from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.labels import Label
-from haarware.progress import silent
-from haarware.train.bags import BAG_SIZE, draw_bags
-from haarware.train.objects import Positives, cut_tile
-from haarware.train.reading import Reader
-from haarware.train.rendering import place, to_grey
+from haarware.runtime.progress import silent
+from haarware.train.data.bags import BAG_SIZE, draw_bags
+from haarware.train.data.objects import Positives, cut_tile
+from haarware.train.data.reading import Reader
+from haarware.train.data.rendering import place, to_grey
 from haarware.train.settings import Settings
 
 WINDOW = Size(40, 16)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from haarware.geometry import Size
-from haarware.model import Rect
-from haarware.train.features import random_features
-from haarware.train.floors import prune
-from haarware.train.search import COARSE_STUMPS, MAX_WEIGHT, StumpSearch
-from haarware.train.windows import Split, Windows, blank_cascade
+from haarware.model.cascade import Rect
+from haarware.train.learners.features import random_features
+from haarware.train.learners.floors import prune
+from haarware.train.learners.search import COARSE_STUMPS, MAX_WEIGHT, StumpSearch
+from haarware.train.learners.windows import Split, Windows, blank_cascade
 from support import oracle
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from haarware import Detector, evaluate
 from haarware.errors import InputError
 from haarware.labels import read_labels
-from haarware.train import compact
+from haarware.train.recipes import compact
 from haarware.train.settings import Settings
 from haarware.train.training import train
 from support.toy_objects import clutter, draw_object
@@ -103,7 +103,7 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(toy, trained):
 def test_a_cluster_without_workers_says_so_and_a_lost_one_is_an_error(toy, monkeypatch):
     from distributed import LocalCluster
 
-    monkeypatch.setattr("haarware.train.cluster.CONNECT_SECONDS", 3)
+    monkeypatch.setattr("haarware.train.data.cluster.CONNECT_SECONDS", 3)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, **options) as cluster:
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import bare_kernel
 from haarware.recognition.reference import Faces, Features, face_features
 from haarware.recognition.tables import FEATURES, SIDE
+from haarware.runtime.kernel import bare_kernel
 
 COPIES = 24
 # Standard deviations of the shifts in x and y (pixels), log scale, and turn (radians).

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.progress import Progress, silent
 from haarware.recognition.faces import DEFAULT_FRAMING
 from haarware.recognition.gallery import Gallery, Person, name_key
 from haarware.recognition.gallery_file import load_gallery
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.train.recognition.folders import Skipped, read_people
 from haarware.train.recognition.learning import learn_gallery
 

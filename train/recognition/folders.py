@@ -10,10 +10,7 @@ import numpy as np
 
 from haarware.detector import Detector
 from haarware.errors import InputError
-from haarware.files import PathLike
-from haarware.parallel import map_in_order
-from haarware.pictures import Grey, find_pictures, read_picture
-from haarware.progress import Progress
+from haarware.media.pictures import Grey, find_pictures, read_picture
 from haarware.recognition.faces import Framing, as_face, cut_face
 from haarware.recognition.finding import find_close_ups, find_faces
 from haarware.recognition.gallery import (
@@ -24,6 +21,9 @@ from haarware.recognition.gallery import (
     check_size,
     name_key,
 )
+from haarware.runtime.files import PathLike
+from haarware.runtime.parallel import map_in_order
+from haarware.runtime.progress import Progress
 
 _NOT_FOUND = Framing(np.nan, np.nan, np.nan, np.nan)
 _NO_FACE = "no face was found"

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from haarware.progress import Progress, silent
 from haarware.recognition.gallery import Gallery, Person, check_people
 from haarware.recognition.reference import embed, match
 from haarware.recognition.tables import Tables
+from haarware.runtime.progress import Progress, silent
 from haarware.train.recognition.copies import copy_features
 from haarware.train.recognition.projection import Floats, learn_projection, scatter
 from haarware.train.recognition.templates import learn_templates

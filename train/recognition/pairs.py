@@ -5,8 +5,8 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import bare_kernel
-from haarware.train.boosting import Ensemble, H, Signs, WeakLearner, Weights, boost
+from haarware.runtime.kernel import bare_kernel
+from haarware.train.learners.boosting import Ensemble, H, Signs, WeakLearner, Weights, boost
 
 Floats = NDArray[np.float64]
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.kernel import kernel
-from haarware.train.boosting import Signs, WeakLearner, Weights
+from haarware.runtime.kernel import kernel
+from haarware.train.learners.boosting import Signs, WeakLearner, Weights
 from haarware.train.recognition.pairs import FeatureChooser, Floats, boost_pair, pair_labels
 
 Indices = NDArray[np.intp]

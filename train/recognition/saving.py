@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from haarware.errors import WriteError
-from haarware.files import PathLike
-from haarware.progress import Progress, silent
 from haarware.recognition.gallery import Gallery
 from haarware.recognition.gallery_file import (
     GALLERY_MARK,
@@ -13,6 +11,8 @@ from haarware.recognition.gallery_file import (
     load_gallery,
     save_gallery,
 )
+from haarware.runtime.files import PathLike
+from haarware.runtime.progress import Progress, silent
 from haarware.train.destination import check_destination
 from haarware.train.recognition.enrolment import Enrolment, enroll, remove_people
 

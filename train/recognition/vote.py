@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.progress import Progress
 from haarware.recognition.reference import Features, Vectors, embed, measure
 from haarware.recognition.tables import FEATURES, MAX_ALPHA, Tables
+from haarware.runtime.progress import Progress
 from haarware.train.recognition.pairs import FeatureChooser, boost_pair, pair_labels
 
 RIVALS = 10

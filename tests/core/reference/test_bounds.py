@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from haarware.model import Stage, Stump
+from haarware.model.cascade import Stage, Stump
 from haarware.reference import Scanner, pyramid, scanner, shrink, tiles
 from support.cascades import accept_all, random_picture
 

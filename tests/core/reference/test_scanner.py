@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from haarware.model import Cascade, Stage, Stump
+from haarware.model.cascade import Cascade, Stage, Stump
 from haarware.reference import Scanner, shrink
 from haarware.reference.tiles import TILE_HEIGHT, TILE_WIDTH
 from support import oracle

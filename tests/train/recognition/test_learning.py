@@ -3,7 +3,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from haarware import InputError, Recogniser
-from haarware.pictures import find_pictures
+from haarware.media.pictures import find_pictures
 from haarware.recognition.faces import as_face
 from haarware.recognition.gallery import Person
 from haarware.recognition.gallery_file import gallery_bytes

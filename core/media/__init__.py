@@ -1,0 +1,1 @@
+"""Pictures and video, read as a person sees them."""

@@ -1,0 +1,1 @@
+"""What detection and scoring write: drawings, tables and plots."""

@@ -1,0 +1,1 @@
+"""What every other module leans on: files, threads, kernels and progress."""

@@ -1,0 +1,1 @@
+"""The first stumps, which judge every window."""

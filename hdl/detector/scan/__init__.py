@@ -1,0 +1,1 @@
+"""From a stream of pixels to passes over the pyramid."""

@@ -1,0 +1,138 @@
+"""Turns a video stream, however broken, into whole rows and one end for every frame."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.lib.pipeline import bits_for
+from haarware.hdl.lib.words import FAULT_BITS, Fault
+
+
+def video_beat(pixels: int) -> data.StructLayout:
+    """A beat with `lost` set holds no pixels: it says that the camera buffer dropped some."""
+    return data.StructLayout({"data": 8 * pixels, "user": 1, "last": 1, "lost": 1})
+
+
+def row_beat(plan: Plan) -> data.StructLayout:
+    """Pixels for place `x` of one lane's row, or with `end` set, the end of a frame."""
+    return data.StructLayout(
+        {
+            "data": 8 * plan.options.pixels_per_clock,
+            "x": bits_for(plan.beats_per_line - 1),
+            "lanes": plan.lanes,
+            "closes_pass": 1,
+            "end": 1,
+            "faults": FAULT_BITS,
+        }
+    )
+
+
+class Framer(wiring.Component):
+    """Pads short lines, drops the rest of long ones, and ends a frame that is cut short.
+
+    One beat a cycle. It always delivers rows for whole passes, padding where it must.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        beat = video_beat(plan.options.pixels_per_clock)
+        super().__init__(
+            {"i": In(stream.Signature(beat)), "o": Out(stream.Signature(row_beat(plan)))}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan = Module(), self.plan
+        beat, row = self.i.payload, self.o.payload
+        rows_above = -plan.starts[0][0]
+        single_beat = plan.beats_per_line == 1
+
+        y = Signal(bits_for(rows_above + plan.frame.height))
+        lanes = Signal(plan.lanes, init=1)
+        # Registered comparisons, which keep the counters off the handshake's path.
+        at_line_end = Signal(init=single_beat)
+        on_last_line = Signal()
+        above_frame = Signal(init=rows_above > 1)
+        first_beat = Signal()
+        cut_short = Signal()
+
+        m.d.comb += [row.lanes.eq(lanes), row.closes_pass.eq(at_line_end & lanes[-1])]
+        with m.If(self.o.valid & self.o.ready & ~row.end):
+            m.d.sync += [row.x.eq(row.x + 1), at_line_end.eq(row.x == plan.beats_per_line - 2)]
+            with m.If(at_line_end):
+                m.d.sync += [
+                    row.x.eq(0),
+                    at_line_end.eq(single_beat),
+                    lanes.eq(Cat(lanes[-1], lanes)),
+                    y.eq(y + 1),
+                    on_last_line.eq(y == rows_above + plan.frame.height - 2),
+                    above_frame.eq(above_frame & (y != rows_above - 2)),
+                ]
+
+        def flag(fault: Fault) -> None:
+            m.d.sync += row.faults[fault.bit_length() - 1].eq(1)
+
+        interrupted = self.i.valid & (beat.lost | (beat.user & ~first_beat))
+
+        def give_up() -> None:
+            with m.If(beat.lost):
+                flag(Fault.OVERFLOW)
+            with m.Else():
+                flag(Fault.EARLY_START)
+            # A start stays where it is, for the next frame.
+            m.d.comb += self.i.ready.eq(first_beat | ~beat.user)
+            m.d.sync += cut_short.eq(1)
+            m.next = "pad"
+
+        with m.FSM():
+            with m.State("outside"):
+                m.d.comb += self.i.ready.eq(~beat.user)
+                m.d.sync += [
+                    y.eq(0),
+                    on_last_line.eq(0),
+                    above_frame.eq(rows_above > 1),
+                    first_beat.eq(1),
+                    cut_short.eq(0),
+                    row.faults.eq(0),
+                ]
+                with m.If(self.i.valid & beat.user):
+                    m.next = "pad" if rows_above else "copy"
+
+            with m.State("copy"):
+                m.d.comb += row.data.eq(beat.data)
+                with m.If(interrupted):
+                    give_up()
+                with m.Elif(self.i.valid & self.o.ready):
+                    m.d.comb += [self.o.valid.eq(1), self.i.ready.eq(1)]
+                    m.d.sync += first_beat.eq(0)
+                    with m.If(at_line_end):
+                        with m.If(~beat.last):
+                            flag(Fault.LONG_LINE)
+                            m.next = "drop"
+                        with m.If(on_last_line):
+                            m.next = "end"
+                    with m.Elif(beat.last):
+                        flag(Fault.SHORT_LINE)
+                        m.next = "pad"
+
+            with m.State("pad"):
+                m.d.comb += self.o.valid.eq(1)
+                with m.If(self.o.ready & at_line_end):
+                    with m.If(on_last_line | (cut_short & lanes[-1])):
+                        m.next = "end"
+                    with m.Elif(~cut_short & ~above_frame):
+                        m.next = "copy"
+
+            with m.State("drop"):
+                with m.If(interrupted):
+                    give_up()
+                with m.Elif(self.i.valid):
+                    m.d.comb += self.i.ready.eq(1)
+                    with m.If(beat.last):
+                        m.next = "copy"
+
+            with m.State("end"):
+                m.d.comb += [self.o.valid.eq(1), row.end.eq(1)]
+                with m.If(self.o.ready):
+                    m.next = "outside"
+        return m

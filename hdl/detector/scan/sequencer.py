@@ -1,0 +1,131 @@
+"""Runs the passes of `schedule.py`. It is the only place where the pipeline waits."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from haarware.hdl.detector.plan import TURNAROUND, Plan
+from haarware.hdl.detector.scan.row_buffer import SLOT
+from haarware.hdl.detector.scan.schedule import all_beats
+from haarware.hdl.lib.memories import Ram
+from haarware.hdl.lib.pipeline import bits_for, lookup, register
+
+
+def column_order(plan: Plan) -> data.StructLayout:
+    """An order to process one column. From `fresh` on, fields hold until the next pass starts."""
+    return data.StructLayout(
+        {
+            "valid": 1,
+            "starts_pass": 1,
+            "x": bits_for(plan.frame.width - 1),
+            "address": bits_for(plan.bases[-1] - 1),
+            # The level's first pass: its stores hold nothing yet.
+            "fresh": 1,
+            "from_frame": 1,
+            "from_pyramid": 1,
+            "scanned": 1,
+            "beat": bits_for(len(all_beats(plan.lanes)) - 1),
+            "tag": plan.pass_layout,
+        }
+    )
+
+
+class Sequencer(wiring.Component):
+    """Orders a column in each cycle that follows one with `room`.
+
+    A frame's end travels as a blank pass over the last level, which is the shortest.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        super().__init__(
+            {"slot": In(stream.Signature(SLOT)), "room": In(1), "order": Out(column_order(plan))}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan, order = Module(), self.plan, self.order
+        beats, last_level = all_beats(plan.lanes), len(plan.levels) - 1
+
+        level = Signal.like(order.tag.level)
+        levels_begun = Signal(bits_for(len(plan.levels)))
+        ending = Signal()
+        first_column = Signal()
+        last_column = Signal()
+        remaining = Signal(bits_for(plan.frame.width), reset_less=True)
+
+        # Each level's next row and beat, as its previous pass left them.
+        position = data.StructLayout({"y": order.tag.y.shape(), "beat": len(order.beat)})
+        m.submodules.positions = positions = Ram(position.size, len(plan.levels))
+        saved, following = position(positions.read_data), position(positions.write_data)
+        m.d.comb += [
+            positions.read_address.eq(level),
+            positions.write.eq(order.starts_pass),
+            positions.write_address.eq(order.tag.level),
+            following.y.eq(order.tag.y + plan.lanes),
+            following.beat.eq(
+                lookup(order.beat, [beats.index(beat.following(plan.lanes)) for beat in beats])
+            ),
+        ]
+
+        fresh = register(m, ending | (level == levels_begun), "fresh")
+        first_y = lookup(level, [row - plan.window.height + 1 for row, _ in plan.starts])
+        first_beat = lookup(level, [beats.index(beat) for _, beat in plan.starts])
+        y = register(m, Mux(fresh, register(m, first_y, "first_y"), saved.y), "y")
+        beat = register(m, Mux(fresh, register(m, first_beat, "first_beat"), saved.beat), "beat")
+        base = register(m, lookup(level, plan.bases[:-1]), "base")
+        width = register(m, lookup(level, [level.width for level in plan.levels]), "width")
+        completes = lookup(order.beat, [beat.completes_pass(plan.lanes) for beat in beats])
+        descend = register(m, completes & (level != last_level), "descend")
+        at_top = register(m, (level == 0) & ~ending, "at_top")
+
+        m.d.sync += [order.valid.eq(0), order.starts_pass.eq(0), self.slot.ready.eq(0)]
+        pause = Signal(bits_for(plan.pass_gap))
+        with m.FSM():
+            # Three cycles for the registers above to follow `level`.
+            with m.State("settle"):
+                m.d.sync += pause.eq(pause + 1)
+                with m.If(pause == plan.pass_gap - TURNAROUND + 2):
+                    m.d.sync += pause.eq(0)
+                    m.next = "begin"
+
+            with m.State("begin"):
+                m.d.sync += [remaining.eq(width), first_column.eq(1), last_column.eq(0)]
+                with m.If(at_top & self.slot.valid & self.slot.payload.end):
+                    m.d.sync += [level.eq(last_level), ending.eq(1)]
+                    m.next = "settle"
+                with m.Elif(~at_top | self.slot.valid):
+                    m.next = "sweep"
+
+            with m.State("sweep"), m.If(self.room):
+                m.d.sync += [
+                    order.valid.eq(1),
+                    order.x.eq(order.x + 1),
+                    order.address.eq(order.address + 1),
+                    remaining.eq(remaining - 1),
+                    first_column.eq(0),
+                    last_column.eq(remaining == 2),
+                ]
+                with m.If(first_column):
+                    m.d.sync += [
+                        order.starts_pass.eq(1),
+                        order.x.eq(0),
+                        order.address.eq(base),
+                        order.fresh.eq(fresh),
+                        order.from_frame.eq(at_top),
+                        order.from_pyramid.eq(~at_top & ~ending),
+                        order.scanned.eq(level >= plan.scanned[0].number),
+                        order.beat.eq(beat),
+                        order.tag.y.eq(y),
+                        order.tag.level.eq(level),
+                        order.tag.end.eq(ending),
+                        order.tag.faults.eq(self.slot.payload.faults),
+                    ]
+                with m.If(last_column):
+                    m.d.sync += [
+                        level.eq(Mux(descend, level + 1, 0)),
+                        levels_begun.eq(Mux(ending, 0, levels_begun + fresh)),
+                        self.slot.ready.eq(at_top | ending),
+                        ending.eq(0),
+                    ]
+                    m.next = "settle"
+        return m

@@ -1,0 +1,1 @@
+"""The other stumps, which judge only the survivors."""

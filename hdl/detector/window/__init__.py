@@ -1,0 +1,1 @@
+"""From rows of pixels to the sums and contrast of each window."""

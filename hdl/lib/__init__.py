@@ -1,0 +1,1 @@
+"""Parts that know nothing of detectors: delays, arithmetic, memories and streams."""

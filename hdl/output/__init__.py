@@ -1,0 +1,1 @@
+"""The folder that `generate` writes, and each file in it."""

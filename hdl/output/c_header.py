@@ -1,0 +1,55 @@
+"""C headers: the register map, and what a program should expect of one circuit."""
+
+from haarware.grouping import JOIN_LEVELS, LEVEL_SCALES, SCALE_BITS
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.video.register_map import MAGIC, REGISTERS, VERSION
+from haarware.hdl.video.registers import reset_values
+
+
+def registers_header() -> str:
+    """`haarware_registers.h`, which is the same for every circuit."""
+    lines = [
+        f"#define HAARWARE_MAGIC 0x{MAGIC:08X}u",
+        f"#define HAARWARE_MAP_VERSION {VERSION}u",
+    ]
+    for register in REGISTERS:
+        name = register.name.upper()
+        lines += ["", f"/* {register.meaning.replace('`', '')} ({register.access}). */"]
+        lines.append(f"#define HAARWARE_REG_{name} 0x{register.offset:02X}u")
+        for field_name, field in register.layout:
+            macro = f"#define HAARWARE_{name}_{field_name.upper()}"
+            if field.width == 1:
+                lines.append(f"{macro} 0x{1 << field.offset:02X}u")
+            elif field.width < 32:
+                lines.append(
+                    f"{macro}(word) ((word) >> {field.offset} & 0x{2**field.width - 1:X}u)"
+                )
+    rows = (LEVEL_SCALES[start : start + 6] for start in range(0, len(LEVEL_SCALES), 6))
+    lines += [
+        "",
+        "/* The constants of the grouping rule. */",
+        f"#define HAARWARE_JOIN_LEVELS {JOIN_LEVELS}u",
+        f"#define HAARWARE_SCALE_BITS {SCALE_BITS}",
+        "#define HAARWARE_LEVEL_SCALES \\",
+        ", \\\n".join("  " + ", ".join(f"{scale}u" for scale in row) for row in rows),
+    ]
+    return _guarded("haarware_registers", "The registers of a Haarware detector.", lines)
+
+
+def identity_header(plan: Plan) -> str:
+    """`NAME_identity.h`, with an initialiser for the driver's `haarware_identity`."""
+    name, values = plan.options.name, reset_values(plan)
+    least = values["threshold"] if plan.options.boxes else plan.cascade.min_score
+    fields = ("features", "model_hash", "frame_size", "window_size")
+    lines = [
+        f"#define {name.upper()}_IDENTITY \\",
+        "  { " + ", ".join(f"0x{values[field]:08X}u" for field in fields) + " }",
+        f"#define {name.upper()}_MIN_SCORE {least}u",
+    ]
+    return _guarded(f"{name}_identity", f"What haarware_probe should find in {name}.", lines)
+
+
+def _guarded(name: str, purpose: str, lines: list[str]) -> str:
+    guard = f"{name.upper()}_H"
+    head = [f"/* {purpose} Generated; do not edit. */", f"#ifndef {guard}", f"#define {guard}", ""]
+    return "\n".join([*head, *lines, "", "#endif", ""])

@@ -1,0 +1,106 @@
+"""The page in the output folder that says how to use this particular circuit."""
+
+from amaranth.lib import wiring
+
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.lib.words import Fault
+from haarware.hdl.output.testbench import FOLDER
+from haarware.hdl.planning.estimate import Estimate
+from haarware.hdl.video.register_map import register_table
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, least_score
+
+_OVERLAY = f"""
+**Overlay.** `m_axis_video` repeats the input, with up to {MAX_DRAWN_BOXES} boxes of the frame \
+before drawn on it.
+If you want only the video, tie `m_axis_hits_tready` high.
+"""
+
+
+def instantiation_page(estimate: Estimate, top: wiring.Component) -> str:
+    plan, options, name = estimate.plan, estimate.plan.options, estimate.plan.options.name
+    ports = ",\n".join(f"  .{port}({port})" for port in top.signature.members).splitlines()
+    connections = "\n".join(
+        f"{line:56}// {'in' if member.flow == wiring.In else 'out'}, {member.shape} bit"
+        + "s" * (member.shape != 1)
+        for line, member in zip(ports, top.signature.members.values(), strict=True)
+    )
+    pixels = (
+        "24-bit pixels (green 7:0, blue 15:8, red 23:16)" if options.rgb else "8-bit grey pixels"
+    )
+    return f"""\
+# {name}
+
+Finds objects in {plan.frame} frames with a {plan.window} window on {len(plan.scanned)} pyramid \
+levels.
+`{name}.v` is self-contained Verilog-2005. `report.json` has its options and estimates.
+
+```verilog
+{name} detector (
+{connections}
+);
+```
+
+`aresetn` is synchronous and active low.
+
+**Input.** {pixels} in raster order, {plan.options.pixels_per_clock} a beat with the \
+leftmost in the low byte.
+`tuser` marks a frame's first beat, and `tlast` each line's last.
+
+{_output(plan)}{_OVERLAY * options.overlay}{_registers() * options.registers}
+**Speed.** About {estimate.typical_cycles:,} cycles a frame (an estimate), and never more than \
+{estimate.worst_case_cycles:,}.
+
+**Checking it.** Run `haarware verify . PICTURE` here, or the testbench in any simulator:
+
+```sh
+cd {FOLDER} && iverilog -g2005 {name}_tb.v ../{name}.v && vvp a.out
+```
+"""
+
+
+def _output(plan: Plan) -> str:
+    boxes = plan.options.boxes
+    possible = [
+        *Fault,
+        *[Flag.TOO_MANY_HITS] * boxes,
+        *[Flag.TOO_MANY_BOXES] * plan.options.overlay,
+    ]
+    faults = ", ".join(
+        f"bit {31 + flag.bit_length()} {str(flag.name).lower().replace('_', ' ')}"
+        for flag in possible
+    )
+    if boxes:
+        return f"""\
+**Output.** Two words for each box that scores {least_score(plan)} or more, then one end word. A \
+stalled output stalls the input.
+
+| Word | `tlast` | Bits |
+|---|---|---|
+| Place | 0 | 15:0 x, 31:16 y, 47:32 width, 63:48 height, in pixels of the frame |
+| Score | 0 | 31:0 score |
+| End of frame | 1 | 31:0 number of boxes, 39:32 faults |
+
+Faults: {faults}.
+Up to {plan.options.hit_capacity:,} hits are grouped together; past that, an object may get \
+two boxes.
+"""
+    return f"""\
+**Output.** A frame's hits in any order, then one end word. A stalled output stalls the input.
+
+| Word | `tlast` | Bits |
+|---|---|---|
+| Hit | 0 | 15:0 x, 31:16 y, 47:32 score, 55:48 level |
+| End of frame | 1 | 31:0 number of hits, 39:32 faults |
+
+Faults: {faults}.
+A hit's box in the frame is its x, y and the window's size, each times 1.25 to the power of its
+level. An object gives several hits, which `haarware.grouping.group_hits` turns into one box.
+"""
+
+
+def _registers() -> str:
+    return f"""
+**Registers.** `s_axi` is AXI4-Lite on `aclk`, and `irq` is a level, active high.
+`haarware driver .` writes a C driver for them here.
+
+{register_table()}"""

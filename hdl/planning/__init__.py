@@ -1,0 +1,1 @@
+"""Size and speed without synthesis, and the choice of a configuration."""

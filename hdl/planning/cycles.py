@@ -1,0 +1,195 @@
+"""Predicts a circuit's cycles on a picture, from how many stumps each window needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.detector.scan.schedule import frame_passes
+from haarware.hdl.detector.tail.engine import Timeline
+from haarware.hdl.detector.tail.program import tail_program
+from haarware.hdl.detector.tail.tail import HANDOVER, REPORT
+from haarware.hdl.detector.timing import Timing
+from haarware.media.pictures import Grey
+from haarware.reference import Scanner, shrink
+from haarware.runtime.kernel import bare_kernel
+
+Integers = NDArray[np.int64]
+# For each level, the number of stumps that each window needs.
+Depths = list[NDArray[np.int32]]
+
+# From an engine going idle to the sequencer's next order.
+RELEASE = 4
+# From the row buffer filling a slot to the sequencer's first order, and from its last to a refill.
+SLOT_LATENCY = 1
+NEVER = 2**62
+
+
+class Prediction(NamedTuple):
+    cycles: int
+    # The most beats that wait for the circuit at once, if they come from a camera.
+    backlog: int
+
+
+def window_depths(plan: Plan, picture: Grey) -> Depths:
+    scanner, depths = Scanner(plan.cascade), []
+    for level in plan.levels:
+        depths.append(scanner.depths(picture) if level.scanned else np.zeros((0, 0), np.int32))
+        picture = shrink(picture)
+    return depths
+
+
+class Workload:
+    """One picture's survivors in the order of the scan, for any plan with these lanes and front."""
+
+    def __init__(self, plan: Plan, depths: Depths) -> None:
+        self._levels = np.array(
+            [level.number for level, _ in frame_passes(plan.levels, plan.lanes)]
+        )
+        self._widths = np.array([level.width for level in plan.levels])[self._levels]
+        first_columns = np.cumsum(self._widths) - self._widths
+        columns, needs = [], []
+        for level, (first_row, _) in zip(plan.levels, plan.starts, strict=True):
+            needed = depths[level.number]
+            y, x = np.divmod(np.flatnonzero(needed > len(plan.front_steps)), needed.shape[1] or 1)
+            passes = (y + plan.window.height - 1 - first_row) // plan.lanes
+            starts = first_columns[self._levels == level.number]
+            columns.append(starts[passes] + x + plan.window.width - 1)
+            needs.append(needed[y, x])
+        order = np.argsort(np.concatenate(columns), kind="stable")
+        self._columns = np.concatenate(columns)[order]
+        self._costs = engine_cycles(plan)[np.concatenate(needs)[order]]
+
+    def predict(
+        self, plan: Plan, timing: Timing, *, crowding: float = 1, cycles_per_beat: float = 0
+    ) -> Prediction:
+        """The frame among others like it, with the tail's work multiplied by `crowding`.
+
+        `cycles_per_beat` paces a camera; otherwise pixels come as fast as they are taken.
+        """
+        camera = plan.options.camera
+        line = camera.total.width / plan.options.pixels_per_clock if camera else 0
+        engines_free = np.zeros(max(plan.engines, 1), np.int64)
+        paging, barriers = timing.paging, np.empty_like(self._columns)
+        _find_barriers(
+            self._columns,
+            plan.window.width,
+            paging.page_columns,
+            paging.most_claims,
+            np.empty_like(self._columns),
+            barriers,
+        )
+        scanned, received, backlog = _run(
+            self._levels,
+            self._widths,
+            self._columns,
+            barriers + timing.stop,
+            (self._costs * crowding).astype(np.int64),
+            engines_free,
+            np.zeros_like(self._columns),
+            timing.survivor,
+            plan.pass_gap,
+            plan.lanes * plan.beats_per_line,
+            float(plan.lanes * line * cycles_per_beat),
+        )
+        # The frame's end is one more pass, and takes a second look at the row buffer.
+        scanned += plan.levels[-1].width + 2 * plan.pass_gap
+        return Prediction(
+            max(scanned, received, int(engines_free.max()) - timing.survivor), backlog
+        )
+
+
+def engine_cycles(plan: Plan) -> Integers:
+    """How long a window keeps an engine, by the number of stumps that it needs."""
+    program = tail_program(tuple(plan.tail_steps), plan.ring_rams, plan.lanes)
+    operations = [count for count, op in enumerate(program, 1) if op.completes is not None]
+    in_front = [0] * (len(plan.front_steps) + 1)
+    overhead = Timeline(program).overhead + HANDOVER
+    return np.array([*in_front, *(count + overhead for count in operations)])
+
+
+def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
+    """No frame takes longer, given a source and a sink that never pause."""
+    if not plan.engines:
+        # Several lanes can find hits faster than the port sends them.
+        return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
+    # Handing a window over and taking its result each keep the other engines waiting two cycles.
+    longest = int(engine_cycles(plan)[-1]) + REPORT + 4 * (plan.engines - 1)
+    # While the scan waits every engine works, but for one window's time in each lap of the ring.
+    pages, page_columns = timing.paging
+    lap = max((pages - 3) * page_columns - plan.window.width - timing.survivor, 1)
+    turns = -(-plan.windows_per_frame // plan.engines) + unhindered // lap + 1
+    return unhindered + min(turns, plan.windows_per_frame + 1) * longest
+
+
+@bare_kernel
+def _find_barriers(
+    columns: Integers, width: int, size: int, most_claims: int, claims: Integers, barriers: Integers
+) -> None:
+    """For each survivor, the column whose claim stops the scan until that survivor is done."""
+    count = 0
+    turn = -size
+    for number in range(len(columns)):
+        first = columns[number] - width
+        # Until `count` is final, a survivor's barrier holds the page that it starts in.
+        if columns[number] >= turn:
+            barriers[number] = count - (first < turn)
+            claims[count], turn = columns[number], max(first, turn) + size
+            count += 1
+        else:
+            barriers[number] = count - 1 - (first < turn - size)
+    for number in range(len(columns)):
+        last = barriers[number] + most_claims - 1
+        barriers[number] = claims[last] if last < count else NEVER
+
+
+@bare_kernel
+def _run(
+    levels: Integers,
+    widths: Integers,
+    columns: Integers,
+    barriers: Integers,
+    costs: Integers,
+    engines_free: Integers,
+    finished: Integers,
+    latency: int,
+    gap: int,
+    beats_per_pass: int,
+    camera_cycles_per_pass: float,
+) -> tuple[int, int, int]:
+    """When the scan ends, when the next frame's first rows are in, and a camera's backlog."""
+    now = column = found = overtaken = slots = backlog = 0
+    filled = 0 if camera_cycles_per_pass else -beats_per_pass - SLOT_LATENCY
+    freed = freed_before = filled
+    for number in range(len(levels)):
+        if levels[number] == 0:
+            # The row buffer has two slots: one fills once the pass before last has left it.
+            begun = max(filled, freed_before)
+            filled = begun + beats_per_pass
+            if camera_cycles_per_pass:
+                filled = max(filled, int((slots + 1) * camera_cycles_per_pass))
+                late = begun / camera_cycles_per_pass - slots
+                backlog = max(backlog, int(late * beats_per_pass))
+            now, slots = max(now, filled + SLOT_LATENCY), slots + 1
+        end = column + widths[number]
+        while True:
+            # Skip to the next survivor, or to where the scan must wait for an earlier one.
+            survivor = columns[found] if found < len(columns) else end
+            barrier = barriers[overtaken] if overtaken < found else end
+            event = min(survivor, barrier, end)
+            now, column = now + event - column, event
+            if event == end:
+                break
+            if event == barrier:
+                now, overtaken = max(now, finished[overtaken] + RELEASE), overtaken + 1
+            else:
+                soonest = 0
+                for other in range(len(engines_free)):
+                    soonest = other if engines_free[other] < engines_free[soonest] else soonest
+                finished[found] = max(engines_free[soonest], now + latency) + costs[found]
+                engines_free[soonest], found = finished[found], found + 1
+        if levels[number] == 0:
+            freed_before, freed = freed, now + SLOT_LATENCY
+        now += gap
+    return now, freed + beats_per_pass + SLOT_LATENCY, backlog

@@ -1,0 +1,65 @@
+"""The input buffer for a camera, which has its own clock and cannot wait."""
+
+from amaranth import ClockDomain, Module, ResetSignal, Signal
+from amaranth.lib import cdc, fifo, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from haarware.hdl.detector.scan.framer import video_beat
+from haarware.hdl.lib.streams import StreamRegister
+
+# End words are owed for up to this many frames that start while the buffer is full.
+MAX_OWED_FRAMES = 2**16 - 1
+
+
+class CameraBuffer(wiring.Component):
+    """`i` runs on `clock` and is always ready.
+
+    In place of beats that do not fit go markers: one that ends the frame in progress with a
+    fault, and one for each frame whose start was dropped.
+    """
+
+    def __init__(self, pixels_per_clock: int, depth: int) -> None:
+        self.depth, beat = depth, stream.Signature(video_beat(pixels_per_clock))
+        super().__init__({"clock": In(1), "i": In(beat), "o": Out(beat)})
+
+    def elaborate(self, platform: object) -> Module:
+        m, layout = Module(), self.i.payload.shape()
+        m.domains.pixel = pixel = ClockDomain()
+        m.d.comb += [pixel.clk.eq(self.clock), self.i.ready.eq(1)]
+        # A registered reset cannot glitch, which matters where it is asynchronous.
+        resetting = Signal(reset_less=True)
+        m.d.sync += resetting.eq(ResetSignal())
+        m.submodules.reset = cdc.ResetSynchronizer(resetting, domain="pixel")
+        m.submodules.queue = queue = fifo.AsyncFIFO(
+            width=layout.size, depth=self.depth, w_domain="pixel", r_domain="sync"
+        )
+
+        beat = Signal(layout, reset_less=True)
+        arrived = Signal()
+        m.d.pixel += [beat.eq(self.i.payload), arrived.eq(self.i.valid)]
+        owes_end = Signal()
+        owed_frames = Signal(range(MAX_OWED_FRAMES + 1))
+        owes = owes_end | owed_frames.any()
+        written = layout(queue.w_data)
+        m.d.comb += [
+            queue.w_en.eq(arrived | owes),
+            written.eq(beat),
+            written.lost.eq(owes),
+            written.user.eq(~owes_end & (owes | beat.user)),
+        ]
+        dropped = arrived & (owes | ~queue.w_rdy)
+        repaid = queue.w_rdy & owes & ~owes_end
+        missed = dropped & beat.user & (owed_frames != MAX_OWED_FRAMES)
+        m.d.pixel += [
+            owes_end.eq(~queue.w_rdy & (owes_end | (arrived & ~owes))),
+            owed_frames.eq(owed_frames + missed - repaid),
+        ]
+
+        m.submodules.head = head = StreamRegister(layout)
+        wiring.connect(m, head.o, wiring.flipped(self.o))
+        m.d.comb += [
+            head.i.valid.eq(queue.r_rdy & ~resetting),
+            head.i.payload.eq(queue.r_data),
+            queue.r_en.eq(head.i.ready),
+        ]
+        return m

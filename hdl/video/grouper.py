@@ -1,0 +1,189 @@
+"""Groups a frame's hits into boxes, by the rule in docs/arithmetic.md."""
+
+from math import prod
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.lib.memories import BankedRam
+from haarware.hdl.lib.pipeline import any_of, bits_for, register, strobes
+from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
+from haarware.hdl.video.ballot import Ballot, edges_layout, hit_layout, total_bits
+from haarware.hdl.video.words import Flag
+
+# After a round's last read, until the sums, the store and the next seed are all up to date.
+SETTLING = BankedRam.LATENCY + Ballot.LATENCY + 1
+
+
+def result_layout(plan: Plan) -> data.StructLayout:
+    """A box, or with `end` set, the end of a frame and its flags."""
+    return data.StructLayout(
+        {"edges": edges_layout(plan), "score": total_bits(plan), "end": 1, "flags": len(Flag)}
+    )
+
+
+def round_overhead(plan: Plan) -> int:
+    """The most cycles that a seed costs beyond one for each remaining hit."""
+    return SETTLING + 4 * (bits_for(max(plan.frame)) + 3) + 8
+
+
+def most_seeds(plan: Plan) -> int:
+    """Each seed's centre lies outside the seeds before it, so only so many fit in a frame."""
+    sides = zip(plan.frame, plan.window, strict=True)
+    return prod(2 * (frame - window) // (window + 1) + 1 for frame, window in sides)
+
+
+def longest_grouping(plan: Plan, hits: int) -> int:
+    """The most cycles that a frame with so many hits can take, if neither port pauses."""
+
+    def batch(hits: int) -> int:
+        seeds = min(hits, most_seeds(plan))
+        return hits + seeds * (hits + round_overhead(plan)) - seeds * (seeds - 1) // 2
+
+    batches, rest = divmod(hits, plan.options.hit_capacity)
+    return batches * batch(plan.options.hit_capacity) + batch(rest) + round_overhead(plan)
+
+
+class Grouper(wiring.Component):
+    """Stores hits until the end word. Then each round reads all that remain, writes back those
+    that the seed leaves, and notes the best of them as the next seed.
+
+    If the store fills up, the hits so far are grouped on their own and the frame is flagged: an
+    object may then get two boxes, but none is dropped. The end word is taken last of all.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        super().__init__(
+            {
+                "i": In(stream.Signature(OUTPUT_BEAT)),
+                "o": Out(stream.Signature(result_layout(plan))),
+                "threshold": In(32),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan, result = Module(), self.plan, self.o.payload
+        layout, capacity = hit_layout(plan), plan.options.hit_capacity
+        m.submodules.store = store = BankedRam(layout.size, capacity)
+        m.submodules.ballot = ballot = Ballot(plan)
+
+        # New hits and survivors take the same way into the store.
+        word, arriving = HIT_WORD(self.i.payload.data), Signal(layout)
+        m.d.comb += [arriving[name].eq(word[name]) for name, _ in layout]
+        collecting, starting, keeps = Signal(), Signal(), Signal()
+        hit = layout(register(m, Mux(collecting, arriving, ballot.survivor), "kept_hit"))
+        kept, best = Signal(range(capacity + 1)), Signal(layout, reset_less=True)
+        m.d.sync += keeps.eq(ballot.survives)
+        m.d.comb += [store.write.eq(keeps), store.write_address.eq(kept), store.write_data.eq(hit)]
+        nothing_kept = Signal(init=1)
+        with m.If(keeps):
+            m.d.sync += [kept.eq(kept + 1), nothing_kept.eq(0)]
+        with m.If(keeps & (nothing_kept | (_rank(hit) > _rank(best)))):
+            m.d.sync += best.eq(hit)
+
+        reading, unread, address = Signal(), Signal.like(kept), Signal.like(store.read_address)
+        m.d.comb += [store.read_address.eq(address), store.blank.eq(~reading)]
+        was_read = strobes(m, reading, SETTLING, "was_read")
+        m.d.sync += [
+            ballot.hit.eq(store.read_data | Mux(starting, best, 0)),
+            ballot.valid.eq(was_read[BankedRam.LATENCY]),
+            ballot.is_seed.eq(starting),
+        ]
+
+        # Counts down through zero, so that its sign says that the store is full.
+        room = Signal(range(-1, capacity), init=capacity - 1)
+        overfull = Signal()
+        too_weak = register(m, ballot.total < self.threshold, "too_weak")
+        divide = Signal()
+        divided = self._divider(m, ballot, divide)
+        m.d.comb += result.score.eq(ballot.total)
+
+        with m.FSM():
+            with m.State("collect"):
+                m.d.comb += [collecting.eq(1), self.i.ready.eq(~self.i.payload.last & ~room[-1])]
+                with m.If(self.i.valid & self.i.ready):
+                    m.d.sync += [keeps.eq(1), room.eq(room - 1)]
+                with m.Elif(self.i.valid):
+                    m.d.sync += [room.eq(room.init), overfull.eq(overfull | ~self.i.payload.last)]
+                    m.next = "choose"
+
+            with m.State("choose"):
+                m.d.sync += [unread.eq(kept), address.eq(0)]
+                with m.If(~nothing_kept):
+                    m.d.sync += [starting.eq(1), kept.eq(0), nothing_kept.eq(1), reading.eq(1)]
+                    m.next = "read"
+                with m.Elif(self.i.payload.last):
+                    faults = END_WORD(self.i.payload.data).faults
+                    m.d.sync += result.flags.eq(faults | Mux(overfull, Flag.TOO_MANY_HITS, 0))
+                    m.d.sync += [result.end.eq(1), self.o.valid.eq(1), overfull.eq(0)]
+                    m.next = "send"
+                with m.Else():
+                    m.next = "collect"
+
+            with m.State("read"):
+                m.d.sync += [starting.eq(0), unread.eq(unread - 1), address.eq(address + 1)]
+                with m.If(unread == 1):
+                    m.d.sync += reading.eq(0)
+                    m.next = "settle"
+
+            with m.State("settle"):
+                with m.If(was_read[-1] & ~was_read[-2]):
+                    m.next = "judge"
+
+            with m.State("judge"):
+                m.d.sync += divide.eq(~too_weak)
+                with m.If(too_weak):
+                    m.next = "choose"
+                with m.Else():
+                    m.next = "divide"
+
+            with m.State("divide"):
+                m.d.sync += divide.eq(0)
+                with m.If(divided):
+                    m.d.sync += self.o.valid.eq(1)
+                    m.next = "send"
+
+            with m.State("send"):
+                with m.If(self.o.ready):
+                    m.d.sync += [self.o.valid.eq(0), result.end.eq(0)]
+                    with m.If(result.end):
+                        m.next = "finish"
+                    with m.Else():
+                        m.next = "choose"
+
+            with m.State("finish"):
+                m.d.comb += self.i.ready.eq(1)
+                m.next = "collect"
+        return m
+
+    def _divider(self, m: Module, ballot: Ballot, start: Value) -> Value:
+        """Round each sum over the total into the output's edges, a bit a cycle; say when done."""
+        edges, total = self.o.payload.edges, ballot.total
+        names = [name for name, _ in edges.shape()]
+        bits = bits_for(max(self.plan.frame))
+        # One-hot: which edge, and which of its steps.
+        turn, step = Signal(len(names)), Signal(bits + 3)
+        pick, load, store = step[0], step[1], step[-1]
+        m.d.sync += step.eq(Cat(start | (store & ~turn[-1]), step))
+        with m.If(start | store):
+            m.d.sync += turn.eq(Cat(start, turn))
+
+        picked = any_of([Mux(turn[n], ballot.sums[name], 0) for n, name in enumerate(names)])
+        dividend = register(m, picked, "dividend", when=pick) + (total >> 1)
+        # The remainder is above; the quotient shifts in below as the dividend shifts out.
+        work = Signal(len(total) + bits, reset_less=True)
+        reduced = work[bits - 1 :] - total
+        fits = ~reduced[-1]
+        shifted = Cat(fits, work[: bits - 1], Mux(fits, reduced, work[bits - 1 :]))
+        m.d.sync += work.eq(Mux(load, dividend, shifted))
+        for number, name in enumerate(names):
+            with m.If(store & turn[number]):
+                m.d.sync += edges[name].eq(work)
+        return store & turn[-1]
+
+
+def _rank(hit: data.View) -> Value:
+    return Cat(~hit.x, ~hit.y, ~hit.level, hit.score)

@@ -1,0 +1,97 @@
+"""The one description from which the registers, their C header and their page are made."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from amaranth.lib import data
+
+from haarware.hdl.video.words import Flag
+
+MAGIC = int.from_bytes(b"HAAR", "big")
+VERSION = 1
+ADDRESS_BITS = 12
+
+
+class Access(enum.StrEnum):
+    CONSTANT = "constant"
+    READ = "read"
+    WRITE = "read, write"
+    STICKY = "read, write 1 to clear"
+
+
+@dataclass(frozen=True)
+class Register:
+    """32 bits. `fields` gives names and widths from bit 0 up; other bits read as zero."""
+
+    name: str
+    access: Access
+    meaning: str
+    fields: Mapping[str, int]
+
+    @property
+    def offset(self) -> int:
+        return 4 * REGISTERS.index(self)
+
+    @property
+    def layout(self) -> data.StructLayout:
+        return data.StructLayout(self.fields)
+
+
+_WHOLE = {"value": 32}
+_SIZE = {"width": 16, "height": 16}
+_EVENTS = {"frame": 1, "fault": 1}
+
+# Add to the end; moving a register needs a new VERSION.
+REGISTERS = (
+    Register("identity", Access.CONSTANT, f'{MAGIC:#x}, or "HAAR"', _WHOLE),
+    Register("version", Access.CONSTANT, f"Version of this register map: {VERSION}", _WHOLE),
+    Register(
+        "features",
+        Access.CONSTANT,
+        "The options that the core was generated with",
+        {"boxes": 1, "overlay": 1, "rgb": 1, "camera": 1},
+    ),
+    Register("model_hash", Access.CONSTANT, "`model_hash` of `report.json`", _WHOLE),
+    Register("frame_size", Access.CONSTANT, "The frame, in pixels", _SIZE),
+    Register("window_size", Access.CONSTANT, "The model's window, in pixels", _SIZE),
+    Register(
+        "control",
+        Access.WRITE,
+        "Frames that start while `enable` is 0 are skipped. 1 after reset",
+        {"enable": 1},
+    ),
+    Register(
+        "threshold",
+        Access.WRITE,
+        "Least score of a box, or without `--boxes` of a hit. After reset, `--min-score` or 0",
+        _WHOLE,
+    ),
+    Register("frames", Access.READ, "End words sent since reset", _WHOLE),
+    Register("skipped", Access.READ, "Frames skipped since reset", _WHOLE),
+    Register("results", Access.READ, "Boxes or hits of the last frame", _WHOLE),
+    Register("cycles", Access.READ, "Clock cycles between the last two end words", _WHOLE),
+    Register(
+        "faults",
+        Access.STICKY,
+        "Flags of all end words since they were cleared",
+        {str(flag.name).lower(): 1 for flag in Flag},
+    ),
+    Register("irq_enable", Access.WRITE, "The events that raise `irq`. 0 after reset", _EVENTS),
+    Register("irq_status", Access.STICKY, "An end word was sent; one had a flag", _EVENTS),
+)
+
+
+def register_table() -> str:
+    """The map in Markdown."""
+    rows = ["| Offset | Register | Access | Bits | Meaning |", "|---|---|---|---|---|"]
+    for register in REGISTERS:
+        bits = ", ".join(
+            (f"{field.offset + field.width - 1}:" if field.width > 1 else "")
+            + f"{field.offset}"
+            + ("" if register.fields == _WHOLE else f" `{name}`")
+            for name, field in register.layout
+        )
+        cells = f"0x{register.offset:02X}", f"`{register.name}`", register.access, bits
+        rows.append(f"| {' | '.join(cells)} | {register.meaning} |")
+    return "\n".join(rows) + "\n"

@@ -1,0 +1,108 @@
+"""The register map as an AXI4-Lite subordinate."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from haarware.hdl.detector.plan import Plan
+from haarware.hdl.lib.pipeline import any_of, register
+from haarware.hdl.video.register_map import ADDRESS_BITS, MAGIC, REGISTERS, VERSION, Access
+from haarware.hdl.video.words import least_score
+from haarware.model.file import model_hash
+
+AXI_LITE = {
+    "awaddr": In(ADDRESS_BITS),
+    "awvalid": In(1),
+    "awready": Out(1),
+    "wdata": In(32),
+    "wstrb": In(4),
+    "wvalid": In(1),
+    "wready": Out(1),
+    "bresp": Out(2),
+    "bvalid": Out(1),
+    "bready": In(1),
+    "araddr": In(ADDRESS_BITS),
+    "arvalid": In(1),
+    "arready": Out(1),
+    "rdata": Out(32),
+    "rresp": Out(2),
+    "rvalid": Out(1),
+    "rready": In(1),
+}
+
+
+def reset_values(plan: Plan) -> dict[str, int]:
+    """Every register that is not zero after reset."""
+    options = plan.options
+    fields = {
+        "identity": {"value": MAGIC},
+        "version": {"value": VERSION},
+        "features": {
+            name: int(bool(getattr(options, name)))
+            for name in ("boxes", "overlay", "rgb", "camera")
+        },
+        "model_hash": {"value": model_hash(plan.cascade)},
+        "frame_size": plan.frame._asdict(),
+        "window_size": plan.window._asdict(),
+        "control": {"enable": 1},
+        "threshold": {"value": least_score(plan)},
+    }
+    return {r.name: r.layout.const(fields[r.name]).as_bits() for r in REGISTERS if r.name in fields}
+
+
+class RegisterFile(wiring.Component):
+    """`values[name]` is a register's content. Drive those that are only read, and set the bits of
+    sticky ones through `events[name]`; an event wins over a clear in the same cycle.
+
+    One read and one write at a time, with every output registered. Each access is answered with
+    OKAY: other addresses read as zero, and writes to them or to read-only registers do nothing.
+    """
+
+    def __init__(self, initial: dict[str, int]) -> None:
+        self.values = {
+            r.name: r.layout(Signal(r.layout.size, init=initial.get(r.name, 0), name=r.name))
+            for r in REGISTERS
+        }
+        self.events = {
+            r.name: Signal(r.layout, name=f"{r.name}_event")
+            for r in REGISTERS
+            if r.access is Access.STICKY
+        }
+        super().__init__(AXI_LITE)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        self._write(m)
+        self._read(m)
+        return m
+
+    def _write(self, m: Module) -> None:
+        # Address and data are taken together, once both wait.
+        offered = self.awvalid & self.wvalid & ~self.bvalid & ~self.awready
+        m.d.sync += self.awready.eq(offered)
+        m.d.comb += self.wready.eq(self.awready)
+        m.d.sync += self.bvalid.eq(self.awready | (self.bvalid & ~self.bready))
+        for described in REGISTERS:
+            if described.access not in (Access.WRITE, Access.STICKY):
+                continue
+            value = self.values[described.name].as_value()
+            chosen = offered & (self.awaddr[2:] == described.offset // 4)
+            strobes = register(m, self.wstrb, f"{described.name}_strobes", only_if=chosen)
+            if described.access is Access.STICKY:
+                cleared = self.wdata & Cat(strobe.replicate(8) for strobe in strobes)
+                m.d.sync += value.eq(value & ~cleared | self.events[described.name].as_value())
+                continue
+            for low in range(0, len(value), 8):
+                with m.If(strobes[low // 8]):
+                    m.d.sync += value[low : low + 8].eq(self.wdata[low:])
+
+    def _read(self, m: Module) -> None:
+        offered = self.arvalid & ~self.rvalid & ~self.arready
+        m.d.sync += self.arready.eq(offered)
+        m.d.sync += self.rvalid.eq(self.arready | (self.rvalid & ~self.rready))
+        words: list[Value] = []
+        for described in REGISTERS:
+            chosen = register(m, self.araddr[2:] == described.offset // 4, "chosen")
+            words.append(Mux(chosen, self.values[described.name].as_value(), 0))
+        with m.If(self.arready):
+            m.d.sync += self.rdata.eq(any_of(words))

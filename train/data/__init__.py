@@ -1,0 +1,1 @@
+"""From pictures to examples: reading, rendering and mining."""

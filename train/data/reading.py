@@ -1,0 +1,74 @@
+"""Finds and reads thousands of pictures, of which a few may be damaged."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from haarware.errors import InputError
+from haarware.labels import LabelledPicture, read_labels
+from haarware.media.pictures import Grey, find_pictures, read_picture
+from haarware.runtime.parallel import map_in_order
+from haarware.runtime.progress import Progress
+
+R = TypeVar("R")
+
+# More unreadable pictures than this is a wrong path or a broken copy, not bad luck.
+MAX_UNREADABLE = 0.1
+REPORT_SUFFIX = ".report.png"
+
+
+def plain_pictures(source: Path) -> list[Path]:
+    """A picture, or those under a folder but for the reports that earlier runs left there."""
+    pictures = [path for path in find_pictures([source]) if not path.name.endswith(REPORT_SUFFIX)]
+    for table in sorted(source.glob("[!.]*.[cCtT][sS][vV]")):
+        if not _pictures_with_boxes(table).isdisjoint(pictures):
+            raise InputError(
+                f"{table} has boxes for the pictures in {source}: give that file instead of the "
+                "folder, or move it away to use each picture whole"
+            )
+    return pictures
+
+
+def _pictures_with_boxes(table: Path) -> set[Path]:
+    with suppress(InputError):  # A table of something else.
+        return {picture.path for picture in read_labels(table) if picture.labels}
+    return set()
+
+
+@dataclass
+class Reader:
+    """`skipped` gathers a message for each picture that could not be read."""
+
+    threads: int | None
+    progress: Progress
+    skipped: list[str] = field(default_factory=list)
+
+    def map(
+        self,
+        function: Callable[[LabelledPicture, Grey], R],
+        pictures: Sequence[LabelledPicture],
+        what: str,
+    ) -> Iterator[R]:
+        def read(picture: LabelledPicture) -> R | InputError:
+            try:
+                pixels = read_picture(picture.path)
+            except InputError as error:
+                return error
+            return function(picture, pixels)
+
+        allowed = min(max(MAX_UNREADABLE * len(pictures), 1), len(pictures) - 1)
+        failures: list[str] = []
+        for done, result in enumerate(map_in_order(read, pictures, self.threads), 1):
+            self.progress(f"Reading {what}", done, len(pictures))
+            if not isinstance(result, InputError):
+                yield result
+                continue
+            failures.append(str(result))
+            if len(failures) > allowed:
+                raise InputError(
+                    f"at least {len(failures)} of the {len(pictures)} pictures given as {what} "
+                    f"are unreadable; the first: {failures[0]}"
+                )
+        self.skipped += failures

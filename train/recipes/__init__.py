@@ -1,0 +1,1 @@
+"""Recipes: which examples each learner gets, and when training ends."""
