@@ -17,6 +17,7 @@ from haarware.media.folders import is_folder, search_folder
 from haarware.runtime.files import PathLike
 
 Grey = NDArray[np.uint8]
+Rgb = NDArray[np.uint8]
 Picture = PathLike | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 80_000_000
@@ -52,6 +53,19 @@ def as_grey(picture: Picture) -> Grey:
         check_size(picture.shape[1], picture.shape[0])
         return np.ascontiguousarray(picture)
     return _image_to_grey(as_image(picture))
+
+
+def as_colour(picture: Picture) -> Rgb:
+    """Return what `as_grey` does, as a C-contiguous `[y, x, RGB]` array. Grey input is refused."""
+    if isinstance(picture, np.ndarray) and picture.shape[2:] == (3,) and picture.dtype == np.uint8:
+        check_size(picture.shape[1], picture.shape[0])
+        if picture.flags.c_contiguous:
+            return picture
+    image = as_image(picture)
+    if image.mode != "RGB":
+        name = picture if isinstance(picture, str | os.PathLike) else "the picture"
+        raise InputError(f"{name} is grey, and a colour model needs colour")
+    return np.array(image)
 
 
 def as_image(picture: Picture) -> Image.Image:
@@ -124,12 +138,20 @@ def _flatten(image: Image.Image) -> Image.Image:
         return Image.fromarray(_eight_bit_array(np.asarray(image)))
     if image.mode.startswith("I"):
         return Image.fromarray(_from_sixteen_bits(np.asarray(image)))
+    mode = "L" if _is_grey(image) else "RGB"
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         page = Image.new("RGB", image.size, "white")
         page.paste(image, mask=image)
-        return page
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+        image = page
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _is_grey(image: Image.Image) -> bool:
+    if image.mode in ("P", "PA"):
+        palette = image.getpalette() or []
+        return palette[0::3] == palette[1::3] == palette[2::3]
+    return image.mode in ("1", "L", "LA", "La")
 
 
 def _eight_bit_array(array: NDArray[Any]) -> Grey:

@@ -4,6 +4,7 @@ from PIL import Image
 
 from haarware.errors import InputError
 from haarware.media.pictures import (
+    as_colour,
     as_grey,
     as_image,
     find_pictures,
@@ -144,3 +145,25 @@ def test_folders_are_searched_in_order(tmp_path):
     assert names == ["z.dat", "a.png", "b/1.png", "b/2.JPG"]
     with pytest.raises(InputError, match="no pictures"):
         find_pictures([tmp_path / "c"])
+
+
+def test_colour_is_upright_and_on_white_from_files_images_and_arrays(tmp_path):
+    colour, exif = np.random.default_rng(0).integers(0, 256, (5, 7, 4), np.uint8), Image.Exif()
+    colour[:, :, 3], colour[0, 0, 3], exif[0x0112] = 255, 0, 6
+    expected = colour[:, :, :3].copy()
+    expected[0, 0] = 255
+    Image.fromarray(np.rot90(colour)).save(tmp_path / "a.png", exif=exif)
+    bgr = expected[:, :, ::-1].copy()
+    with Image.open(tmp_path / "a.png") as image:
+        for picture in (tmp_path / "a.png", image, colour, expected, bgr[:, :, ::-1]):
+            assert as_colour(picture).flags.c_contiguous
+            assert np.array_equal(as_colour(picture), expected)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "I;16"])
+def test_grey_is_refused_as_colour_by_name(tmp_path, mode):
+    Image.fromarray(GREY).convert(mode).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match=r"a\.png is grey"):
+        as_colour(tmp_path / "a.png")
+    with pytest.raises(InputError, match="the picture is grey"):
+        as_colour(GREY)
