@@ -15,8 +15,9 @@ def enroll(
     cropped: Annotated[
         bool, typer.Option("--cropped", help="Each picture is a face, not a photograph with one.")
     ] = False,
-    add: Annotated[
-        bool, typer.Option("--add", help="Add to the gallery at --out instead of replacing it.")
+    add: Annotated[bool, typer.Option("--add", help="Add to the gallery at --out.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the gallery at --out, and lose its people.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -25,7 +26,9 @@ def enroll(
     from haarware.train.recognition.threshold import too_alike
 
     with progress_display() as progress:
-        gallery, skipped = enroll_to_file(folder, out, cropped=cropped, add=add, progress=progress)
+        gallery, skipped = enroll_to_file(
+            folder, out, cropped=cropped, add=add, replace=replace, progress=progress
+        )
     for path, reason in skipped:
         say(f"Left out {path}: {reason}")
     if pair := too_alike(gallery):

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from haarware.model.file import FORMAT, model_text
-from haarware.runtime.files import PathLike, write_files
+from haarware.model.file import model_text
+from haarware.runtime.files import PathLike, check_output, replacing, write_file
+from haarware.runtime.outputs import MODEL, TRAINING_REPORT
 from haarware.runtime.progress import Progress, silent
 from haarware.train.data.reading import REPORT_SUFFIX
-from haarware.train.destination import check_destination
 from haarware.train.settings import Settings
 from haarware.train.training import DEFAULTS, Sources, Training, train
 
@@ -27,8 +27,8 @@ def train_to_file(
 ) -> Training:
     """`train`, and write the model to `out`. A stopped call goes on when it is made again."""
     out = Path(out)
-    check_destination(out, mark=FORMAT.encode(), what="a Haarware model")
-    check_destination(report_path(out), mark=b"Software\0Matplotlib", what="a training report")
+    check_output(out, MODEL)
+    check_output(report_path(out), TRAINING_REPORT)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     result = train(
         positives,
@@ -41,6 +41,8 @@ def train_to_file(
     )
     from haarware.train.report import report_png  # Bad input need not wait for matplotlib.
 
-    write_files({out: model_text(result.cascade), report_path(out): report_png(result)})
+    with replacing(report_path(out), TRAINING_REPORT) as report:
+        report.write_bytes(report_png(result))
+        write_file(out, model_text(result.cascade), MODEL)
     checkpoint.unlink(missing_ok=True)
     return result

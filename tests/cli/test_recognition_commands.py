@@ -62,9 +62,13 @@ def test_failed_updates_leave_the_gallery_alone(haarware, gallery, tmp_path):
     for arguments, cause in [
         (["people", gallery, "--remove", "李雷", "--remove", "Bob"], "has the name Bob"),
         (["people", gallery, *(f"--remove={name}" for name in NAMES)], "leave nobody"),
-        (["enroll", folder, "--out", gallery, "--cropped"], "broken.jpg"),
-        (["enroll", folder / "مريم", "--out", gallery], "one folder of pictures for each person"),
-        (["enroll", tmp_path / "none", "--out", gallery], "not a folder"),
+        (["enroll", folder, "--out", gallery, "--cropped", "--replace"], "broken.jpg"),
+        (
+            ["enroll", folder / "مريم", "--out", gallery, "--add"],
+            "one folder of pictures for each person",
+        ),
+        (["enroll", tmp_path / "none", "--out", gallery, "--add"], "not a folder"),
+        (["enroll", tmp_path / "none", "--out", gallery], "--replace to lose them"),
         (["enroll", folder, "--out", tmp_path / "none", "--add"], "cannot read gallery"),
         (["identify", PORTRAIT, gallery], "not a valid gallery"),
     ]:

@@ -3,17 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from haarware.errors import WriteError
+from haarware.errors import InputError, WriteError
 from haarware.recognition.gallery import Gallery
-from haarware.recognition.gallery_file import (
-    GALLERY_MARK,
-    gallery_bytes,
-    load_gallery,
-    save_gallery,
-)
-from haarware.runtime.files import PathLike
+from haarware.recognition.gallery_file import gallery_bytes, load_gallery, save_gallery
+from haarware.runtime.files import PathLike, check_output
+from haarware.runtime.outputs import GALLERY
 from haarware.runtime.progress import Progress, silent
-from haarware.train.destination import check_destination
 from haarware.train.recognition.enrolment import Enrolment, enroll, remove_people
 
 
@@ -23,12 +18,22 @@ def enroll_to_file(
     *,
     cropped: bool = False,
     add: bool = False,
+    replace: bool = False,
     progress: Progress = silent,
 ) -> Enrolment:
-    """`enroll`, and write the gallery to `out`. With `add`, the people there stay."""
+    """`enroll`, and write the gallery to `out`.
+
+    A gallery that is already there needs `add`, which keeps its people, or `replace`.
+    """
+    if add and replace:
+        raise InputError("give --add or --replace, not both")
     old = load_gallery(out) if add else None
-    _check_destination(out)
+    check_output(out, GALLERY)
+    if not (add or replace):
+        _check_absent(out)
     enrolment = enroll(folder, cropped=cropped, add_to=old, progress=progress)
+    if not (add or replace):
+        _check_absent(out)  # Another run may have finished meanwhile.
     _replace(out, old, enrolment.gallery)
     return enrolment
 
@@ -38,14 +43,17 @@ def remove_from_file(
 ) -> Gallery:
     """`remove_people`, and write the gallery back."""
     old = load_gallery(path)
-    _check_destination(path)
+    check_output(path, GALLERY)
     gallery = remove_people(old, names, progress=progress)
     _replace(path, old, gallery)
     return gallery
 
 
-def _check_destination(path: PathLike) -> None:
-    check_destination(Path(path), mark=GALLERY_MARK, what="a gallery")
+def _check_absent(path: PathLike) -> None:
+    if Path(path).exists() and Path(path).stat().st_size:
+        raise WriteError(
+            f"{path} is already a gallery; give --add to keep its people, or --replace to lose them"
+        )
 
 
 def _replace(path: PathLike, old: Gallery | None, new: Gallery) -> None:
