@@ -128,7 +128,7 @@ def test_a_picture_under_two_names_is_left_out_and_spoils_nothing(haarware, gall
     before, folder = gallery.read_bytes(), tmp_path / "known"
     for name in "李雷", "مريم":
         write_people(folder, {name: 1}, pictures=1, seed=5)
-    outcome = haarware("enroll", folder, "--out", gallery, "--cropped")
+    outcome = haarware("enroll", folder, "--out", gallery, "--cropped", "--replace")
     assert "5-0.png: the same picture is given for 李雷" in outcome.err
     assert (outcome.status, gallery.read_bytes()) == (0, before)
 
@@ -158,7 +158,9 @@ def test_what_systems_leave_in_folders_changes_nothing(haarware, gallery, tmp_pa
     ):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(b"\0\5\26\7")
-    (summary,) = lines(haarware("enroll", folder, "--out", gallery, "--cropped", "--json"))
+    (summary,) = lines(
+        haarware("enroll", folder, "--out", gallery, "--cropped", "--replace", "--json")
+    )
     assert (summary["skipped"], summary["faces"]) == ([], 9)
     assert gallery.read_bytes() == before
 
@@ -167,7 +169,7 @@ def test_bad_places_names_and_sizes_are_refused_before_reading(
     haarware, gallery, tmp_path, monkeypatch
 ):
     def refusal(folder, out):
-        outcome = haarware("enroll", folder, "--out", out, "--cropped")
+        outcome = haarware("enroll", folder, "--out", out, "--cropped", "--replace")
         [message] = outcome.err.splitlines()
         assert outcome.status == 2
         return message
