@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from haarware.detector import Detector
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.words import by_score, word_boxes
 from haarware.labels import read_labels
 from haarware.scoring import score_boxes

@@ -9,12 +9,12 @@ from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD,
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
 from haarware.hdl.detector.generate import design_plan, propose
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.top import DetectorTop
 from haarware.hdl.lib.memories import block_count
 from haarware.hdl.output.design import Design
 from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.top import DetectorTop
 from haarware.hdl.targets.devices import Resources
 from haarware.runtime.progress import Progress
 

@@ -18,9 +18,9 @@ from haarware.firmware.link.inbox import Inbox
 from haarware.firmware.link.outbox import Outbox
 from haarware.firmware.link.packets import Identity
 from haarware.firmware.link.uart import UartReceiver, UartTransmitter
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.top import HITS, OVERLAY, VIDEO, detector_instance
 from haarware.hdl.lib.pipeline import bits_for
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.top import HITS, OVERLAY, VIDEO, detector_instance
 
 
 class Feeder(wiring.Component):

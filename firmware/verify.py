@@ -9,7 +9,7 @@ from haarware.firmware.link.host import Link
 from haarware.firmware.link.packets import Identity
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
-from haarware.hdl.video.reference import Reference
+from haarware.hdl.system.reference import Reference
 from haarware.media.pictures import Picture
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.grouping import Box
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scenes import fit
 from haarware.hdl.lib.words import END_WORD, word_hits
-from haarware.hdl.video.reference import Expected
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.media.pictures import Picture, as_grey, as_image
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from haarware.geometry import Size
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.top import HITS, PIXEL_CLOCK, VIDEO
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.planning.cycles import engine_cycles
 from haarware.hdl.planning.video_estimate import longest_silence
-from haarware.hdl.video.reference import Reference, line_bytes, outlined
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.reference import Reference, line_bytes, outlined
+from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, word_boxes
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.runtime.files import PathLike

@@ -8,10 +8,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.streams import CLOCK_PORTS, axis_ports, clock_from_ports, connect_axis
 from haarware.hdl.lib.words import END_WORD, hit_words
 from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.grouper import Grouper, round_overhead
 from haarware.hdl.video.output import BoxWords
 from haarware.hdl.video.words import least_score

@@ -5,10 +5,10 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from numpy.typing import NDArray
 
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.top import HITS, OVERLAY, detector_instance, detector_ports
 from haarware.hdl.lib.streams import StreamRegister, clock_from_ports, connect_axis
 from haarware.hdl.lib.words import OUTPUT_BEAT
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.top import HITS, OVERLAY, detector_instance, detector_ports
 from haarware.sim.streams import Packet, Trace
 
 _MIXER = 0x9E3779B97F4A7C15

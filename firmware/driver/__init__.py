@@ -4,9 +4,9 @@ from pathlib import Path
 
 from haarware.errors import InputError
 from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.detector.options import DEFAULT_NAME
 from haarware.hdl.output.c_header import identity_header, registers_header
 from haarware.hdl.output.design import Design, open_design, write_design
+from haarware.hdl.system.options import DEFAULT_NAME
 from haarware.runtime.files import PathLike
 
 FOLDER = "driver"

@@ -5,7 +5,6 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.front.front import Front, FrontPlan
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.framer import Framer, video_beat
 from haarware.hdl.detector.scan.pyramid import Pyramid
 from haarware.hdl.detector.scan.row_buffer import RowBuffer
@@ -20,6 +19,7 @@ from haarware.hdl.detector.window.line_store import LineStore
 from haarware.hdl.lib.pipeline import delay, history, register, strobes
 from haarware.hdl.lib.streams import SkidBuffer
 from haarware.hdl.lib.words import OUTPUT_BEAT
+from haarware.hdl.system.plan import Plan
 
 
 class DetectorCore(wiring.Component):

@@ -7,9 +7,6 @@ from typing import Any
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
-from haarware.hdl.detector.top import DetectorTop
 from haarware.hdl.output.data_sheet import instantiation_page
 from haarware.hdl.output.design import Design, Report, write_design
 from haarware.hdl.output.fusesoc import core_file
@@ -17,6 +14,9 @@ from haarware.hdl.output.testbench import testbench_files
 from haarware.hdl.output.verilog import LINT_WAIVERS, to_verilog
 from haarware.hdl.planning.estimate import Estimate, Estimator
 from haarware.hdl.planning.planner import DEFAULT_CLOCK_MHZ, Goal, Planner
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.top import DetectorTop
 from haarware.hdl.targets.devices import find_device
 from haarware.media.pictures import Grey, Picture
 from haarware.model.cascade import Cascade

@@ -1,13 +1,13 @@
 """When a column reaches each block, and the size of ring that those times need."""
 
 from haarware.hdl.detector.front.front import FrontPlan
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.pyramid import Pyramid
 from haarware.hdl.detector.tail.pages import Paging
 from haarware.hdl.detector.tail.survivors import Survivors
 from haarware.hdl.detector.window.contrast import contrast_latency
 from haarware.hdl.detector.window.integral import integral_latency
 from haarware.hdl.lib.pipeline import bits_for
+from haarware.hdl.system.plan import Plan
 
 # A block RAM has this many words at its widest, so a smaller ring would save nothing.
 MIN_RING_DEPTH = 512

@@ -1,7 +1,7 @@
 """C headers: the register map, and what a program should expect of one circuit."""
 
 from haarware.grouping import JOIN_LEVELS, LEVEL_SCALES, SCALE_BITS
-from haarware.hdl.detector.plan import Plan
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.register_map import MAGIC, REGISTERS, VERSION
 from haarware.hdl.video.registers import reset_values
 

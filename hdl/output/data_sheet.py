@@ -2,10 +2,10 @@
 
 from amaranth.lib import wiring
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.words import Fault
 from haarware.hdl.output.testbench import FOLDER
 from haarware.hdl.planning.estimate import Estimate
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.register_map import register_table
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, least_score
 

@@ -6,11 +6,11 @@ from string import Template
 import numpy as np
 from amaranth.lib.wiring import In
 
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.top import BUS, OVERLAY, PIXEL_CLOCK, detector_ports
 from haarware.hdl.lib.words import END_WORD, hit_words
 from haarware.hdl.planning.estimate import Estimate
-from haarware.hdl.video.reference import Reference, line_bytes, outlined, with_channels
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_channels
+from haarware.hdl.system.top import BUS, OVERLAY, PIXEL_CLOCK, detector_ports
 from haarware.hdl.video.words import box_words
 from haarware.media.pictures import Grey
 

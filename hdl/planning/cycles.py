@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.schedule import frame_passes
 from haarware.hdl.detector.tail.engine import Timeline
 from haarware.hdl.detector.tail.program import tail_program
 from haarware.hdl.detector.tail.tail import HANDOVER, REPORT
 from haarware.hdl.detector.timing import Timing
+from haarware.hdl.system.plan import Plan
 from haarware.media.pictures import Grey
 from haarware.reference import Scanner, shrink
 from haarware.runtime.kernel import bare_kernel

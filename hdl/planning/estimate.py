@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.hdl.detector.front.front import FrontPlan
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scenes import CROWD_CELL, busy_scene, fit
 from haarware.hdl.detector.tail.engine import TailPlan
 from haarware.hdl.detector.tail.program import PORTS, stump_strips
@@ -18,6 +16,8 @@ from haarware.hdl.detector.timing import Timing
 from haarware.hdl.planning.cycles import Depths, Workload, window_depths, worst_case_cycles
 from haarware.hdl.planning.resources import estimate_resources
 from haarware.hdl.planning.video_estimate import with_peripherals
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.devices import Resources
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.model.cascade import Cascade

@@ -8,9 +8,9 @@ from math import inf
 from typing import Any, NamedTuple
 
 from haarware.errors import InputError
-from haarware.hdl.detector.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED, Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.planning.estimate import Estimate, Estimator
+from haarware.hdl.system.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED, Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.devices import DEVICES, Device, Resources
 from haarware.model.cascade import Cascade
 

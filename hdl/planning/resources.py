@@ -7,7 +7,6 @@ the ends of its carry chain.
 from collections.abc import Iterator
 
 from haarware.hdl.detector.front.front import FrontPlan
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.pyramid import pyramid_memories
 from haarware.hdl.detector.scan.row_buffer import row_memory
 from haarware.hdl.detector.tail.engine import TailPlan
@@ -22,6 +21,7 @@ from haarware.hdl.lib.adder_tree import odd_part
 from haarware.hdl.lib.memories import bank_depths, block_count, rom_depth
 from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.lib.products import digit_count
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.devices import Resources
 
 CHAIN_ENDS = 4.5

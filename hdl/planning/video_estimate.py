@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.memories import block_count
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.devices import Resources
 from haarware.hdl.video.ballot import edges_layout, hit_layout, total_bits
 from haarware.hdl.video.grouper import longest_grouping, round_overhead

@@ -5,7 +5,6 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.grouping import JOIN_LEVELS, LEVEL_SCALES, SCALE_BITS
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import (
     MULTIPLY_LATENCY,
     bits_for,
@@ -16,6 +15,7 @@ from haarware.hdl.lib.pipeline import (
     register,
     strobes,
 )
+from haarware.hdl.system.plan import Plan
 
 _HALF = 1 << (SCALE_BITS - 1)
 # Cycles after a hit comes, at which each of these is known.

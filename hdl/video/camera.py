@@ -29,7 +29,7 @@ class CameraBuffer(wiring.Component):
         # A registered reset cannot glitch, which matters where it is asynchronous.
         resetting = Signal(reset_less=True)
         m.d.sync += resetting.eq(ResetSignal())
-        m.submodules.reset = cdc.ResetSynchronizer(resetting, domain="pixel")
+        m.submodules.reset_cdc = cdc.ResetSynchronizer(resetting, domain="pixel")
         m.submodules.queue = queue = fifo.AsyncFIFO(
             width=layout.size, depth=self.depth, w_domain="pixel", r_domain="sync"
         )

@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import register
 from haarware.hdl.lib.words import END_WORD
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.registers import RegisterFile, reset_values
 
 

@@ -6,10 +6,10 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import any_of, bits_for, register, strobes
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.ballot import Ballot, edges_layout, hit_layout, total_bits
 from haarware.hdl.video.words import Flag
 

@@ -4,9 +4,9 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.ballot import edges_layout
 from haarware.hdl.video.grouper import result_layout
 from haarware.hdl.video.words import MAX_DRAWN_BOXES

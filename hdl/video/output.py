@@ -4,10 +4,10 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import bits_for, register
 from haarware.hdl.lib.streams import StreamRegister
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.grouper import result_layout
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, PLACE_WORD, Flag
 

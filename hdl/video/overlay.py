@@ -4,11 +4,11 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import history, register, strobes
 from haarware.hdl.lib.streams import SkidBuffer
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.colour import BYTE_ORDER
 from haarware.hdl.video.outlines import Outlines
 from haarware.results.drawing import COLOUR

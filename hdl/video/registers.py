@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import any_of, register
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.register_map import ADDRESS_BITS, MAGIC, REGISTERS, VERSION, Access
 from haarware.hdl.video.words import least_score
 from haarware.model.file import model_hash

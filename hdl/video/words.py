@@ -8,8 +8,8 @@ from amaranth.lib import data
 from numpy.typing import NDArray
 
 from haarware.grouping import Box
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.words import Fault
+from haarware.hdl.system.plan import Plan
 
 PLACE_WORD = data.StructLayout({"x": 16, "y": 16, "width": 16, "height": 16})
 SCORE_WORD = data.StructLayout({"score": 32, "reserved": 32})

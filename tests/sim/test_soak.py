@@ -11,10 +11,10 @@ import pytest
 
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import design_plan, generate
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scenes import mosaic, portrait
-from haarware.hdl.video.reference import Reference
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.reference import Reference
 from haarware.model.file import load_model
 from haarware.sim.comparison import word_differences
 from haarware.sim.detector import frame_beats, run_detector, verify

@@ -10,7 +10,6 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.front.features import ColumnSum, Feature, column_sum_widths, plan_feature
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.steps import Step
 from haarware.hdl.detector.window.integral import integral_column
 from haarware.hdl.lib.adder_tree import AdderTree, odd_part
@@ -25,6 +24,7 @@ from haarware.hdl.lib.pipeline import (
     signed_shape,
     strobes,
 )
+from haarware.hdl.system.plan import Plan
 
 # As many votes as one LUT can look at.
 GROUP = 4

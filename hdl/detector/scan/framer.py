@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.lib.words import FAULT_BITS, Fault
+from haarware.hdl.system.plan import Plan
 
 
 def video_beat(pixels: int) -> data.StructLayout:

@@ -4,12 +4,12 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.row_buffer import RowBuffer
 from haarware.hdl.detector.scan.schedule import PERIOD, all_beats
 from haarware.hdl.detector.scan.sequencer import column_order
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import bits_for, delay, history, lookup, register, strobes
+from haarware.hdl.system.plan import Plan
 
 BLEND_LATENCY = 2
 

@@ -4,11 +4,11 @@ from amaranth import Array, Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.scan.framer import row_beat
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import bits_for, delay, register
 from haarware.hdl.lib.words import FAULT_BITS
+from haarware.hdl.system.plan import Plan
 
 # What a slot holds: rows for a pass or, with `end` set, the end of a frame.
 SLOT = data.StructLayout({"end": 1, "faults": FAULT_BITS})

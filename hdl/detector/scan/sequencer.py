@@ -4,11 +4,11 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import TURNAROUND, Plan
 from haarware.hdl.detector.scan.row_buffer import SLOT
 from haarware.hdl.detector.scan.schedule import all_beats
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, lookup, register
+from haarware.hdl.system.plan import TURNAROUND, Plan
 
 
 def column_order(plan: Plan) -> data.StructLayout:

@@ -6,7 +6,6 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.tail.pages import Paging, location_layout
 from haarware.hdl.detector.tail.program import PORTS, Operation, Strip, tail_program
 from haarware.hdl.detector.tail.ring import SIDES, Ring, ring_write, row_place
@@ -20,6 +19,7 @@ from haarware.hdl.lib.pipeline import (
     signed_shape,
 )
 from haarware.hdl.lib.products import product, product_latency
+from haarware.hdl.system.plan import Plan
 
 # Cycles after an operation's address, at which each of its results is in a register.
 DECODED = 2

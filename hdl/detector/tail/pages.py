@@ -11,8 +11,8 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.pipeline import bits_for, strobes
+from haarware.hdl.system.plan import Plan
 
 
 class Paging(NamedTuple):

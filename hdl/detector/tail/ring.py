@@ -6,12 +6,12 @@ from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.tail.pages import Paging
 from haarware.hdl.detector.tail.program import PORTS
 from haarware.hdl.detector.window.integral import integral_column
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import any_of, bits_for, delay, lookup, register
+from haarware.hdl.system.plan import Plan
 
 SIDES = ("top", "bottom")
 

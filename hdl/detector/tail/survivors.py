@@ -4,11 +4,11 @@ from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.tail.pages import Paging, location_layout
 from haarware.hdl.lib.pipeline import bits_for, lookup, register
 from haarware.hdl.lib.streams import Fifo, StreamRegister
 from haarware.hdl.lib.words import FAULT_BITS
+from haarware.hdl.system.plan import Plan
 
 
 def entry_layout(plan: Plan, paging: Paging) -> data.StructLayout:

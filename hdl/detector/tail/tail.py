@@ -6,7 +6,6 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.tail.engine import Engine, TailPlan, result_layout
 from haarware.hdl.detector.tail.pages import Paging
 from haarware.hdl.detector.tail.ring import ring_write
@@ -15,6 +14,7 @@ from haarware.hdl.detector.window.integral import integral_column
 from haarware.hdl.lib.pipeline import bits_for, history, register
 from haarware.hdl.lib.streams import SkidBuffer
 from haarware.hdl.lib.words import END_WORD, FAULT_BITS, HIT_WORD, OUTPUT_BEAT
+from haarware.hdl.system.plan import Plan
 
 # A column must be in every ring before the quickest survivor's first read.
 MOST_RELAYS = 7

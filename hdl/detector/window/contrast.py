@@ -4,7 +4,6 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.detector.window.line_store import store_access
 from haarware.hdl.lib.adder_tree import AdderTree
 from haarware.hdl.lib.carry_chains import CarryChains
@@ -18,6 +17,7 @@ from haarware.hdl.lib.pipeline import (
 )
 from haarware.hdl.lib.products import product, product_latency, square
 from haarware.hdl.lib.square_root import square_root
+from haarware.hdl.system.plan import Plan
 
 MAX_PAIR = 2 * 255
 # Cycles from a column to the change that it makes to its sum of squares.

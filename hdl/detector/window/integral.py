@@ -4,9 +4,9 @@ from amaranth import Module
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.carry_chains import CarryChains, Operand
 from haarware.hdl.lib.pipeline import bits_for, delay, register, strobes
+from haarware.hdl.system.plan import Plan
 
 
 def integral_column(plan: Plan) -> data.ArrayLayout:

@@ -4,9 +4,9 @@ from amaranth import Cat, Module
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import bits_for, strobes
+from haarware.hdl.system.plan import Plan
 
 
 def store_access(plan: Plan) -> data.StructLayout:

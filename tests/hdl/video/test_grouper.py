@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from haarware.grouping import group_hits
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.words import END_WORD
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.grouper import longest_grouping, most_seeds
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.sim.grouper import GrouperBench

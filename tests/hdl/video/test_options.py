@@ -10,10 +10,10 @@ import pytest
 from haarware.errors import InputError
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import design_plan, generate, propose
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.top import detector_ports
 from haarware.hdl.lib.words import END_WORD
-from haarware.hdl.video.reference import Reference, outlined
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.reference import Reference, outlined
+from haarware.hdl.system.top import detector_ports
 from haarware.hdl.video.register_map import register_table
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, box_words
 from haarware.results.drawing import draw_boxes

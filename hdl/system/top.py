@@ -7,8 +7,6 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.core import DetectorCore
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
 from haarware.hdl.lib.fork import fork
 from haarware.hdl.lib.streams import (
     CLOCK_PORTS,
@@ -18,6 +16,8 @@ from haarware.hdl.lib.streams import (
     connect_axis,
 )
 from haarware.hdl.lib.words import OUTPUT_BEAT
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.camera import CameraBuffer
 from haarware.hdl.video.colour import Luma
 from haarware.hdl.video.control import Control

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.grouping import Box, group_hits
-from haarware.hdl.detector.options import Options
-from haarware.hdl.detector.plan import Plan
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.colour import BYTE_ORDER
 from haarware.hdl.video.outlines import THICKNESS
 from haarware.hdl.video.overlay import WHITE

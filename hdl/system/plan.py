@@ -7,12 +7,12 @@ from amaranth.lib import data
 
 from haarware.errors import InputError
 from haarware.geometry import pyramid_levels
-from haarware.hdl.detector.options import Options
 from haarware.hdl.detector.scan.schedule import level_starts
 from haarware.hdl.detector.steps import Step, cascade_steps
 from haarware.hdl.lib.memories import WIDEST_BLOCK
 from haarware.hdl.lib.pipeline import bits_for, signed_shape
 from haarware.hdl.lib.words import FAULT_BITS
+from haarware.hdl.system.options import Options
 from haarware.model.cascade import Cascade
 
 # Cycles that the sequencer needs between two passes.
