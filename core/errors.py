@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,6 +20,20 @@ class WriteError(InputError):
 
 class CheckFailed(Exception):
     """A check ran and did not pass, such as a design that does not fit; commands exit with 1."""
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    """The error for an optional part of the install, with the line that installs it."""
+    return InputError(f'{purpose} needs an extra; run: pip install "haarware[{extra}]"')
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Goes round the import of a package that only `extra` installs."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise missing_extra(extra, purpose) from None
 
 
 def first_problem(error: ValidationError) -> str:
