@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.errors import InputError
-from haarware.geometry import Size, pyramid_levels
-from haarware.grouping import Box, group_hits
+from haarware.geometry import Size
+from haarware.grouping import Box, FramedHits, group_for
 from haarware.media.pictures import MAX_SIDE, Picture
 from haarware.model.cascade import Cascade
 from haarware.model.file import load_model
@@ -34,11 +34,10 @@ class Detector:
         self.cascade = load_model(model)
         self.min_score = self.cascade.min_score if min_score is None else min_score
         self.min_size, self.max_size, self.threads = min_size, max_size, threads
-        window = self.cascade.window
-        largest = Size(MAX_SIDE, MAX_SIDE)
-        if not pyramid_levels(largest, window, min_size=min_size, max_size=max_size):
+        if not self.cascade.levels(Size(MAX_SIDE, MAX_SIDE), min_size=min_size, max_size=max_size):
+            width = min(size.width for size in self.cascade.object_sizes)
             raise InputError(
-                f"the model finds objects {window.width} pixels wide, and larger ones in steps of "
+                f"the model finds objects {width} pixels wide, and larger ones in steps of "
                 "a quarter; none of those sizes is within the smallest and largest given"
             )
         self.scanner = Scanner(self.cascade)
@@ -48,11 +47,12 @@ class Detector:
         return self.group(self.hits(picture))
 
     def hits(self, picture: Picture) -> NDArray[np.int32]:
-        """Return what the circuit emits: rows of level, x, y and score."""
-        return self.scanner.hits(
-            picture, min_size=self.min_size, max_size=self.max_size, threads=self.threads
-        )
+        """Return what the circuit emits: rows of level, x, y, score and, if several, class."""
+        scene = self.scanner.scene(picture, min_size=self.min_size, max_size=self.max_size)
+        hits = self.scanner.hits(scene, threads=self.threads).view(FramedHits)
+        hits.frame = scene.frame
+        return hits
 
     def group(self, hits: NDArray[np.int32]) -> list[Box]:
-        """Turn one picture's hits into boxes."""
-        return group_hits(hits, self.cascade.window, min_score=self.min_score)
+        """Turn what `hits` returned into boxes."""
+        return group_for(self.cascade, hits, min_score=self.min_score)

@@ -1,6 +1,7 @@
 """Sizes, pyramid levels and hits: the coordinates that software and circuit share."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -33,9 +34,13 @@ class Level(NamedTuple):
     height: int
     scanned: bool
 
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
 
 class Hit(NamedTuple):
-    """A window that the cascade accepts, by its top left corner in its level."""
+    """A window that the model accepts, by its top left corner in its level."""
 
     level: int
     x: int
@@ -44,11 +49,18 @@ class Hit(NamedTuple):
 
 
 def pyramid_levels(
-    frame: Size, window: Size, *, min_size: int | None = None, max_size: int | None = None
+    frame: Size,
+    window: Size,
+    *,
+    min_size: int | None = None,
+    max_size: int | None = None,
+    border: int = 0,
+    widths: Sequence[int] = (),
 ) -> list[Level]:
     """List the levels from the frame itself down to the last scanned one, or none.
 
-    `min_size` and `max_size` bound the width of the window in frame pixels.
+    `min_size` and `max_size` bound an object's width in frame pixels. `widths` are those of the
+    model's objects in the window; by default they fill it.
     """
     for name, size in (("smallest", min_size), ("largest", max_size)):
         if size is not None and size < 1:
@@ -57,12 +69,23 @@ def pyramid_levels(
         raise InputError(f"the smallest object size, {min_size}, exceeds the largest, {max_size}")
     levels: list[Level] = []
     width, height = frame
-    # The window's width in the frame is numerator / denominator.
-    numerator, denominator = window.width, 1
-    while width >= window.width and height >= window.height:
-        if max_size and numerator > max_size * denominator:
+    narrowest, widest = min(widths, default=window.width), max(widths, default=window.width)
+    # The level's scale is numerator / denominator.
+    numerator = denominator = 1
+    while all(window_grid(Size(width, height), window, 1, border)):
+        if max_size and narrowest * numerator > max_size * denominator:
             break
-        levels.append(Level(len(levels), width, height, numerator >= (min_size or 0) * denominator))
+        scanned = widest * numerator >= (min_size or 0) * denominator
+        levels.append(Level(len(levels), width, height, scanned))
         width, height = width * 4 // 5, height * 4 // 5
         numerator, denominator = numerator * 5, denominator * 4
     return levels if levels and levels[-1].scanned else []
+
+
+def window_grid(level: Size, window: Size, stride: int, border: int) -> Size:
+    """How many windows a level has, across and down."""
+    across, down = (
+        max((side + 2 * border - own) // stride + 1, 0) if side else 0
+        for side, own in zip(level, window, strict=True)
+    )
+    return Size(across, down)

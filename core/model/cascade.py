@@ -1,20 +1,28 @@
 """The integer cascade. `docs/arithmetic.md` gives every field its meaning."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field, StrictInt, model_validator
+from pydantic import FailFast, Field, StrictInt, computed_field, model_validator
 
-from haarware.geometry import Size
+from haarware.geometry import Level, Size, pyramid_levels, window_grid
+from haarware.model.network import MAX_OUTPUT, Network
+from haarware.model.record import Record
 
+VERSION = 2
 MIN_WINDOW = 4
 MAX_WINDOW = 128
 MAX_STUMPS = 20_000
 MAX_WEIGHT = 16
 MAX_HIT_SCORE = 2**15 - 1
 MAX_RUNNING_SCORE = 2**29
+MAX_CLASSES = 64
+MAX_CLASS_NAME = 200
+FORMAT_2_FIELDS = ("stride", "border", "colour", "classes", "boxes", "network")
 
 Score = Annotated[StrictInt, Field(ge=-MAX_RUNNING_SCORE, le=MAX_RUNNING_SCORE)]
+ColourWeight = Annotated[StrictInt, Field(ge=-1024, le=1023)]
+ClassName = Annotated[str, Field(min_length=1, max_length=MAX_CLASS_NAME)]
 
 
 class Rect(NamedTuple):
@@ -32,11 +40,14 @@ def check_stump_count(count: int) -> None:
         raise ValueError(f"{count} stumps exceed the limit of {MAX_STUMPS}")
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Colour(Record):
+    """Turns red, green and blue into the one channel that is scanned, in 256ths."""
+
+    weights: tuple[ColourWeight, ColourWeight, ColourWeight]
+    offset: Annotated[StrictInt, Field(gt=-(2**20), lt=2**20)] = 0
 
 
-class Stump(_Record):
+class Stump(Record):
     """Adds `votes[0]` to the score if its feature is below the threshold, else `votes[1]`.
 
     The window is then rejected if the score is less than `floor`.
@@ -48,7 +59,7 @@ class Stump(_Record):
     floor: Score | None = None
 
 
-class Stage(_Record):
+class Stage(Record):
     """A run of stumps. The score starts from zero unless the stage carries it."""
 
     carry: bool
@@ -61,11 +72,10 @@ class Stage(_Record):
         return self
 
 
-class Cascade(_Record):
+class Cascade(Record):
     """A detector: everything that decides which windows are hits, and their scores."""
 
     format: Literal["haarware-cascade"] = "haarware-cascade"
-    version: Literal[1] = 1
     notes: dict[str, str] = {}
     window: Size
     scale_step: Annotated[float, Field(ge=1.25, le=1.25)] = 1.25
@@ -75,7 +85,59 @@ class Cascade(_Record):
     score_shift: Annotated[StrictInt, Field(ge=0, le=30)] = 0
     score_base: Annotated[StrictInt, Field(ge=1, le=MAX_HIT_SCORE)] = 1
     min_score: Annotated[StrictInt, Field(ge=0, lt=2**31)] = 0
+    stride: Annotated[StrictInt, Field(ge=1, le=2)] = 1
+    border: Annotated[StrictInt, Field(ge=0)] = 0
+    colour: Colour | None = None
+    classes: Annotated[tuple[ClassName, ...], Field(max_length=MAX_CLASSES), FailFast()] = ()
+    boxes: Annotated[tuple[Size, ...], Field(max_length=MAX_CLASSES), FailFast()] = ()
     stages: Annotated[tuple[Stage, ...], Field(min_length=1), FailFast()]
+    network: Network | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def version(self) -> int:
+        """The oldest format that can hold this model."""
+        return 2 if self.extensions else 1
+
+    @property
+    def extensions(self) -> list[str]:
+        """The names of what this model uses beyond format 1."""
+        fields = Cascade.model_fields
+        return [name for name in FORMAT_2_FIELDS if getattr(self, name) != fields[name].default]
+
+    @property
+    def class_count(self) -> int:
+        return len(self.classes) or 1
+
+    @property
+    def object_sizes(self) -> tuple[Size, ...]:
+        """The size of each class's objects, in the window's pixels."""
+        return self.boxes or (self.window,) * self.class_count
+
+    def levels(
+        self, frame: Size, *, min_size: int | None = None, max_size: int | None = None
+    ) -> list[Level]:
+        """The pyramid that this model scans, for objects between these widths."""
+        return pyramid_levels(
+            frame,
+            self.window,
+            min_size=min_size,
+            max_size=max_size,
+            border=self.border,
+            widths=[width for width, _ in self.object_sizes],
+        )
+
+    def grid(self, level: Size) -> Size:
+        """How many windows a level of this size has, across and down."""
+        return window_grid(level, self.window, self.stride, self.border)
+
+    def count_windows(
+        self, frame: Size, *, min_size: int | None = None, max_size: int | None = None
+    ) -> int:
+        """How many windows are judged in a picture, over all its levels."""
+        levels = self.levels(frame, min_size=min_size, max_size=max_size)
+        grids = (self.grid(level.size) for level in levels if level.scanned)
+        return sum(across * down for across, down in grids)
 
     @property
     def stumps(self) -> list[Stump]:
@@ -99,6 +161,14 @@ class Cascade(_Record):
 
     @property
     def max_hit_score(self) -> int:
+        if not self.network:
+            return self.max_proposal_score
+        margin = MAX_OUTPUT - self.network.stages[-1].floor
+        return min((margin * margin >> self.network.score_shift) + 1, MAX_HIT_SCORE)
+
+    @property
+    def max_proposal_score(self) -> int:
+        """The highest score that the stumps can give a window."""
         *_, (_, highest) = self.score_bounds()
         return (max(highest - self.final_floor, 0) >> self.score_shift) + self.score_base
 
@@ -126,8 +196,39 @@ class Cascade(_Record):
                     raise ValueError(f"stump {number} has a rectangle outside the window")
         if any(max(-low, high) > MAX_RUNNING_SCORE for low, high in self.score_bounds()):
             raise ValueError(f"the votes can add up to more than {MAX_RUNNING_SCORE}")
-        if self.max_hit_score > MAX_HIT_SCORE:
-            raise ValueError(
-                f"a hit can score {self.max_hit_score}, over {MAX_HIT_SCORE}; raise score_shift"
-            )
+        if (highest := self.max_proposal_score) > MAX_HIT_SCORE:
+            raise ValueError(f"a hit can score {highest}, over {MAX_HIT_SCORE}; raise score_shift")
+        if self.border > min(self.window) // 2:
+            raise ValueError(f"a border of {self.border} exceeds half the {self.window} window")
         return self
+
+    @model_validator(mode="after")
+    def _classes_agree(self) -> Self:
+        if len(self.classes) == 1:
+            raise ValueError("a model of one class names none; leave out classes")
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have the same name")
+        if self.classes and not self.network:
+            raise ValueError("only a network can tell several classes apart")
+        if self.boxes and len(self.boxes) != self.class_count:
+            raise ValueError(f"there are {len(self.boxes)} boxes for {self.class_count} class(es)")
+        for box in self.boxes:
+            if not all(1 <= side <= 2 * own for side, own in zip(box, self.window, strict=True)):
+                raise ValueError(f"a box is {box}; each side must be 1 to twice the window's")
+        if self.network:
+            self.network.check_fit(self.window, self.class_count)
+        return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _version_holds_it(cls, fields: Any, build: Callable[[Any], Self]) -> Self:
+        """`version` follows from the other fields, so one that is given is only checked."""
+        if not isinstance(fields, dict) or "version" not in fields:
+            return build(fields)
+        version = fields["version"]
+        if type(version) is not int or not 1 <= version <= VERSION:
+            raise ValueError(f"version must be 1 to {VERSION}, not {version!r:.40}")
+        cascade = build({name: value for name, value in fields.items() if name != "version"})
+        if version < cascade.version:
+            raise ValueError(f"format version {version} has no {cascade.extensions[0]}")
+        return cascade

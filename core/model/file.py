@@ -1,23 +1,24 @@
-"""Model files: JSON with one stump a line."""
+"""Model files: JSON with one stump, or one output of a layer, a line."""
 
 import codecs
 import hashlib
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from haarware.errors import InputError, first_problem
-from haarware.model.cascade import MAX_STUMPS, Cascade, check_stump_count
+from haarware.model.cascade import FORMAT_2_FIELDS, MAX_STUMPS, VERSION, Cascade, check_stump_count
 from haarware.runtime.files import PathLike, read_bytes, write_file
+from haarware.runtime.outputs import MODEL
 
 SHIPPED = Path(__file__).parent / "shipped"
 MAX_MODEL_BYTES = 32 << 20
 # Parsing costs time and memory by the bracket, and no stump needs this many in any format.
 MAX_BRACKETS = 32 * MAX_STUMPS
 FORMAT = Cascade.model_fields["format"].default
-VERSION = Cascade.model_fields["version"].default
 
 
 def load_model(model: Cascade | PathLike) -> Cascade:
@@ -73,15 +74,29 @@ def _check_size(content: bytes, *, stump: bytes, brackets: bytes) -> None:
 
 def model_text(cascade: Cascade) -> str:
     """The model as its file holds it."""
-    fields = cascade.model_dump(exclude_none=True)
-    stages = ",\n".join(
-        f'    {{"carry": {json.dumps(stage["carry"])}, "stumps": [\n'
-        + ",\n".join(f"      {json.dumps(stump)}" for stump in stage["stumps"])
-        + "\n    ]}"
-        for stage in fields.pop("stages")
-    )
-    head = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in fields.items())
-    return f'{{\n{head}  "stages": [\n{stages}\n  ]\n}}\n'
+    unused = set(FORMAT_2_FIELDS) - set(cascade.extensions)
+    fields = cascade.model_dump(exclude_none=True, exclude=unused)
+    fields = {"format": FORMAT, "version": cascade.version} | fields
+    lines = ("  " + _laid_out(name, value, "  ") for name, value in fields.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _laid_out(name: str, value: Any, indent: str) -> str:
+    """A key and its value as JSON, where each item of a long list has its own line."""
+    inner = indent + "  "
+    if name == "network":
+        return f'"{name}": {_record(value, indent)}'
+    if name not in ("stages", "stumps", "layers", "weights"):
+        return f'"{name}": {json.dumps(value)}'
+    if name == "weights":
+        items = [json.dumps(row, separators=(",", ":")) for row in value]
+    else:
+        items = [_record(item, inner) for item in value]
+    return f'"{name}": [\n{inner}' + f",\n{inner}".join(items) + f"\n{indent}]"
+
+
+def _record(fields: dict[str, Any], indent: str) -> str:
+    return "{" + ", ".join(_laid_out(name, value, indent) for name, value in fields.items()) + "}"
 
 
 def model_hash(cascade: Cascade) -> int:
@@ -91,4 +106,4 @@ def model_hash(cascade: Cascade) -> int:
 
 
 def save_model(cascade: Cascade, path: PathLike) -> None:
-    write_file(path, model_text(cascade))
+    write_file(path, model_text(cascade), MODEL)

@@ -1,113 +1,192 @@
-"""Finds a cascade's hits in a picture, by sharing the tiles of its pyramid among threads."""
+"""Finds a model's hits in a picture, by sharing the tiles of its pyramid among threads."""
 
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from haarware.geometry import Size, pyramid_levels
+from haarware.geometry import Size
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.model.cascade import Cascade
 from haarware.reference import tiles
-from haarware.reference.pyramid import build_pyramid
+from haarware.reference.colour import as_channel
+from haarware.reference.network import Judge
+from haarware.reference.pyramid import Pyramid, build_pyramid, lay_out
 from haarware.reference.tables import settings_table, stump_table
 from haarware.runtime.parallel import run_together, thread_count
 
 # Less work than this does not pay for waking a thread.
 PIXELS_PER_THREAD = 60_000
 
+Hits = NDArray[np.int32]
+
 _NO_DEPTHS = np.empty((0, 0), np.int32)
 
 
+class Scene(NamedTuple):
+    """A picture made ready for one model, or for any other of its window, stride and border."""
+
+    frame: Size
+    pyramid: Pyramid
+    tiles: NDArray[np.int64]
+
+
+class Survey(NamedTuple):
+    """A picture's hits, its number of windows, and the stumps that those met in all.
+
+    `reached` counts the windows that entered each stage of the network.
+    """
+
+    frame: Size
+    hits: Hits
+    windows: int
+    stumps: int
+    reached: tuple[int, ...]
+
+
 class Scanner:
-    """Runs one cascade. It is safe to share among threads, and releases the GIL."""
+    """Runs one model. It is safe to share among threads, and releases the GIL."""
 
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
         self._settings = settings_table(cascade)
         self._stumps = stump_table(cascade)
+        self._judge = Judge(cascade) if cascade.network else None
         self._local = threading.local()
+        self._plan = lru_cache(maxsize=256)(partial(_plan, cascade))
 
     def __reduce__(self) -> tuple[type["Scanner"], tuple[Cascade]]:
         return Scanner, (self.cascade,)
 
+    def scene(
+        self, picture: Picture, *, min_size: int | None = None, max_size: int | None = None
+    ) -> Scene:
+        """Build a picture's pyramid, which the other methods then take in place of the picture."""
+        channel = as_channel(picture, self.cascade.colour)
+        frame = Size(*channel.shape[::-1])
+        layout, tile_rows = self._plan(frame, min_size, max_size)
+        return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
+
     def hits(
         self,
-        picture: Picture,
+        picture: Picture | Scene,
         *,
         min_size: int | None = None,
         max_size: int | None = None,
         threads: int | None = None,
-    ) -> NDArray[np.int32]:
-        """Return rows of level, x, y and score, ordered by level, y and x."""
-        return self._scan(as_grey(picture), min_size, max_size, thread_count(threads), _NO_DEPTHS)
+    ) -> Hits:
+        """Return rows of level, x, y, score and, if there are several, class.
 
-    def scan_level(self, level_picture: Grey) -> NDArray[np.int32]:
-        """Return rows of x, y and score for this picture alone, with no pyramid, on one thread."""
-        hits = self._scan(as_grey(level_picture), None, self._settings.width, 1, _NO_DEPTHS)
-        return np.ascontiguousarray(hits[:, 1:])
+        They are ordered by level, y and x.
+        """
+        if not isinstance(picture, Scene):
+            picture = self.scene(picture, min_size=min_size, max_size=max_size)
+        return self._scan(picture, thread_count(threads), self._judge)[0]
+
+    def proposals(self, scene: Scene, *, threads: int | None = None) -> Hits:
+        """Return the hits of the stumps alone, which are what the network is given."""
+        return self._scan(scene, thread_count(threads), None)[0]
+
+    def windows(self, scene: Scene, proposals: ArrayLike) -> NDArray[np.uint8]:
+        """Return the pixels under rows that begin with level, x and y, by row, y and x."""
+        return scene.pyramid.windows(proposals, self.cascade.window)
+
+    def survey(
+        self, picture: Picture, *, min_size: int | None = None, max_size: int | None = None
+    ) -> Survey:
+        """Return `hits` and the work that they took, on one thread."""
+        scene = self.scene(picture, min_size=min_size, max_size=max_size)
+        work = self._workspace()
+        work.stumps_met[0] = 0
+        hits, reached = self._scan(scene, 1, self._judge, counting=True)
+        windows = sum(columns * rows for columns, rows in scene.tiles[:, 3:5].tolist())
+        return Survey(scene.frame, hits, windows, int(work.stumps_met[0]), reached)
+
+    def scan_level(self, level_picture: Grey) -> Hits:
+        """Return the stumps' hits in one level alone, as rows of x, y and score, on one thread."""
+        return np.ascontiguousarray(self.proposals(self._level(level_picture), threads=1)[:, 1:])
 
     def depths(self, level_picture: Grey) -> NDArray[np.int32]:
-        """Return, by y and x, how many stumps each window meets; a flat window meets none."""
+        """Return, by row and column, how many stumps each window meets; a flat one meets none."""
         return self.depths_and_hits(level_picture)[0]
 
-    def depths_and_hits(self, level_picture: Grey) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    def depths_and_hits(self, level_picture: Grey) -> tuple[NDArray[np.int32], Hits]:
         """Return `depths` and `scan_level` from one scan."""
-        picture = as_grey(level_picture)
-        width, height = self.cascade.window
-        shape = (max(picture.shape[0] - height + 1, 0), max(picture.shape[1] - width + 1, 0))
-        depths = np.empty(shape, np.int32)
-        return depths, self._scan(picture, None, width, 1, depths)[:, 1:]
+        scene = self._level(level_picture)
+        depths = np.empty(self.cascade.grid(scene.frame)[::-1], np.int32)
+        return depths, self._scan(scene, 1, None, counting=True, depths=depths)[0][:, 1:]
+
+    def _level(self, level_picture: Grey) -> Scene:
+        channel = as_grey(level_picture)
+        frame = Size(*channel.shape[::-1])
+        narrowest = min(width for width, _ in self.cascade.object_sizes)
+        layout, tile_rows = self._plan(frame, None, narrowest)
+        return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
+
+    def _workspace(self) -> tiles.Workspace:
+        if not hasattr(self._local, "work"):
+            self._local.work = tiles.new_workspace(self._settings)
+        work: tiles.Workspace = self._local.work
+        return work
 
     def _scan(
         self,
-        picture: Grey,
-        min_size: int | None,
-        max_size: int | None,
+        scene: Scene,
         threads: int,
-        depths: NDArray[np.int32],
-    ) -> NDArray[np.int32]:
-        plan = _plan(Size(*picture.shape[::-1]), self.cascade.window, min_size, max_size)
-        if not plan.levels:
-            return np.empty((0, 4), np.int32)
-        pixels = build_pyramid(picture, plan.levels, plan.pixels)
-        tickets = np.zeros(1, np.int64)
-        batches = []
+        judge: Judge | None,
+        *,
+        counting: bool = False,
+        depths: NDArray[np.int32] = _NO_DEPTHS,
+    ) -> tuple[Hits, tuple[int, ...]]:
+        """Return the hits, and how many windows reached each of the judge's stages."""
+        pixels, tickets = scene.pyramid.pixels, np.zeros(1, np.int64)
+        batches = [np.empty((0, judge.columns if judge else 4), np.int32)]
+        counts = [(0,) * len(judge.stages) if judge else ()]
 
         def take_tiles() -> None:
-            if not hasattr(self._local, "work"):
-                self._local.work = tiles.new_workspace(self._settings)
-            work = self._local.work
-            while tickets[0] < len(plan.tiles):
+            work = self._workspace()
+            while tickets[0] < len(scene.tiles):
                 found = tiles.scan_tiles(
-                    pixels, plan.tiles, tickets, self._stumps, self._settings, work, depths
+                    pixels,
+                    scene.tiles,
+                    tickets,
+                    self._stumps,
+                    self._settings,
+                    work,
+                    counting,
+                    depths,
                 )
-                batches.append(work.hits[:found].copy())
+                if not judge:
+                    batches.append(work.hits[:found].copy())
+                    continue
+                for first in range(0, found, judge.batch):
+                    proposals = work.hits[first : min(first + judge.batch, found)]
+                    hits, reached = judge.decide(proposals, self.windows(scene, proposals))
+                    batches.append(hits)
+                    counts.append(reached)
 
-        run_together(take_tiles, min(threads, plan.pixels // PIXELS_PER_THREAD))
+        run_together(take_tiles, min(threads, len(pixels) // PIXELS_PER_THREAD))
         hits = np.concatenate(batches)
-        # Tiles side by side interleave their rows.
-        return hits.take(np.lexsort((hits[:, 1], hits[:, 2], hits[:, 0])), axis=0)
+        # Tiles side by side interleave their rows, and corrected hits may share a place.
+        ties = hits.T[3:] if judge else ()
+        order = np.lexsort((*ties, hits[:, 1], hits[:, 2], hits[:, 0]))
+        return hits.take(order, axis=0), tuple(map(sum, zip(*counts, strict=True)))
 
 
-class _Plan(NamedTuple):
-    levels: int
-    pixels: int
-    tiles: NDArray[np.int64]
-
-
-@lru_cache(maxsize=256)
-def _plan(frame: Size, window: Size, min_size: int | None, max_size: int | None) -> _Plan:
-    levels = pyramid_levels(frame, window, min_size=min_size, max_size=max_size)
-    start = 0
-    rows = []
-    for level, width, height, scanned in levels:
-        across, down = width - window.width + 1, height - window.height + 1
-        for y in range(0, down if scanned else 0, tiles.TILE_HEIGHT):
-            for x in range(0, across, tiles.TILE_WIDTH):
-                shape = min(across - x, tiles.TILE_WIDTH), min(down - y, tiles.TILE_HEIGHT)
-                rows.append((level, x, y, *shape, start + y * width + x, width))
-        start += width * height
-    return _Plan(len(levels), start, np.array(rows, np.int64))
+def _plan(
+    cascade: Cascade, frame: Size, min_size: int | None, max_size: int | None
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The layout of a frame's pyramid, and its tiles."""
+    levels = cascade.levels(frame, min_size=min_size, max_size=max_size)
+    layout = lay_out([level.size for level in levels], cascade.border)
+    stride, rows = cascade.stride, []
+    most_columns, most_rows = tiles.TILE_WIDTH // stride, tiles.TILE_HEIGHT // stride
+    for level, (start, pitch, _) in zip(levels, layout.tolist(), strict=True):
+        across, down = cascade.grid(level.size)
+        for y in range(0, down if level.scanned else 0, most_rows):
+            for x in range(0, across, most_columns):
+                shape = min(across - x, most_columns), min(down - y, most_rows)
+                rows.append((level.number, x, y, *shape, start + (y * pitch + x) * stride, pitch))
+    return layout, np.array(rows, np.int64).reshape(-1, 7)

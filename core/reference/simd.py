@@ -8,13 +8,43 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.core.imputils import lower_builtin
 from numba.extending import intrinsic, models, register_model, type_callable
+from numpy.typing import NDArray
+
+# What kernels call a vector, and the result of `pointer`.
+Lanes = Any
+Pointer = Any
 
 _INDEX = ir.IntType(32)
+# What numba compiles for. Its cache keeps the code for each set of features apart.
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
+
+# The 32-bit lanes of one register, or of two on machines with narrow ones.
+NATIVE_LANES = 16 if "+avx512bw" in _FEATURES else 8
+_MULTIPLIES_BYTES = ("+avx512vnni" if NATIVE_LANES == 16 else "+avxvnni") in _FEATURES
+# The 32-bit words that `dot_weights` makes of four weights.
+DOT_WORDS = 1 if _MULTIPLIES_BYTES else 2
+
+
+def aligned_empty(size: int, dtype: Any, at: int = 0) -> NDArray[Any]:
+    """An array of 32-bit items, of which item `at` starts a cache line."""
+    memory = np.empty(size + 16, dtype)
+    return memory[(-memory.__array_interface__["data"][0] // 4 - at) % 16 :][:size]
+
+
+def dot_weights(weights: NDArray[np.int8]) -> NDArray[np.int32]:
+    """Fours of weights, along the last axis, as `dot_bytes` reads them."""
+    if _MULTIPLIES_BYTES:
+        return np.ascontiguousarray(weights).view(np.int32)
+    return np.ascontiguousarray(weights[..., [0, 2, 1, 3]], np.int16).view(np.int32)
 
 
 class Vector(types.Type):
@@ -50,6 +80,11 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
     return builder.gep(array, [index])
 
 
+def _call(builder: Any, name: str, result: Any, values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
 def _define(symbol: Any, integer: str, floating: str = "") -> None:
     """Give vectors an operator, by the names of its LLVM instructions or comparisons."""
     compares = not integer.isalpha() and not integer.endswith("_")
@@ -73,6 +108,8 @@ def _define(symbol: Any, integer: str, floating: str = "") -> None:
         is_float = isinstance(vector.element, types.Float)
         if compares:
             return (builder.fcmp_ordered if is_float else builder.icmp_signed)(integer, left, right)
+        if integer == "ashr" and not vector.element.signed:
+            return builder.lshr(left, right)
         return getattr(builder, floating if is_float else integer)(left, right)
 
 
@@ -80,6 +117,7 @@ _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.and_, "and_")
+_define(operator.lshift, "shl")
 _define(operator.rshift, "ashr")
 _define(operator.lt, "<")
 _define(operator.gt, ">")
@@ -161,6 +199,18 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def view(_: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits as lanes of another type, like NumPy's `view`."""
+    target = dtype.instance_type
+    result = Vector(target, vector.lanes * vector.element.bitwidth // target.bitwidth)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Like `np.where`. Two scalars give lanes of int32."""
     result = chosen if isinstance(chosen, Vector) else Vector(types.int32, mask.lanes)
@@ -188,10 +238,56 @@ def any_lane(_: Any, mask: Any) -> Any:
 def sqrt(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name = f"llvm.sqrt.v{vector.lanes}f{vector.element.bitwidth}"
-        kind = ir.FunctionType(values[0].type, [values[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+        return _call(builder, name, values[0].type, values)
 
     return vector(vector), emit
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.vector.reduce.add.v{vector.lanes}i{vector.element.bitwidth}"
+        return _call(builder, name, values[0].type.element, values)
+
+    return vector.element(vector), emit
+
+
+@intrinsic
+def dot_bytes(_: Any, sums: Any, words: Any, weights: Any, index: Any) -> Any:
+    """Add to each lane of `sums` its word's four unsigned bytes, times four signed weights.
+
+    Those are entry `index` of `weights`, which `dot_weights` made.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total, inputs, table, entry = values
+
+        def weight_word(number: int) -> Any:
+            at = builder.add(builder.mul(entry, entry.type(DOT_WORDS)), entry.type(number))
+            word = builder.load(_address(context, builder, weights, table, at))
+            return _spread(context, builder, word, types.int32, sums)
+
+        if _MULTIPLIES_BYTES:
+            name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.lanes}"
+            return _call(builder, name, total.type, [total, inputs, weight_word(0)])
+        halves = ir.VectorType(ir.IntType(16), 2 * sums.lanes)
+        pairs = builder.bitcast(inputs, halves)
+        even, odd = builder.and_(pairs, halves(255)), builder.lshr(pairs, halves(8))
+        for number, part in enumerate((even, odd)):
+            factors = builder.bitcast(weight_word(number), halves)
+            total = builder.add(total, _pair_products(builder, part, factors))
+        return total
+
+    return sums(sums, words, weights, types.intp), emit
+
+
+def _pair_products(builder: Any, left: Any, right: Any) -> Any:
+    """Multiply 16-bit lanes and add neighbours, in the form that LLVM makes one instruction of."""
+    count = left.type.count
+    wide = ir.VectorType(_INDEX, count)
+    products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    even, odd = (_pick(builder, products, products, list(range(n, count, 2))) for n in (0, 1))
+    return builder.add(even, odd)
 
 
 @intrinsic

@@ -15,7 +15,9 @@ Corner = tuple[int, int]
 def settings_table(cascade: Cascade) -> tiles.Settings:
     return tiles.Settings(
         *cascade.window,
-        tiles.row_stride(cascade.window.width),
+        cascade.stride,
+        cascade.border,
+        tiles.row_words(cascade.window.width, cascade.stride),
         cascade.contrast_shift,
         cascade.min_contrast,
         cascade.final_floor,
@@ -26,7 +28,7 @@ def settings_table(cascade: Cascade) -> tiles.Settings:
 
 def stump_table(cascade: Cascade) -> NDArray[np.int32]:
     """One row for each stump, laid out as `tiles` describes."""
-    stride = tiles.row_stride(cascade.window.width)
+    settings = settings_table(cascade)
     shift, max_contrast = cascade.threshold_shift, cascade.max_contrast
     rows = []
     for stage in cascade.stages:
@@ -37,9 +39,9 @@ def stump_table(cascade: Cascade) -> NDArray[np.int32]:
             )
             wide = largest >= 2**31
             edges = _edges(stump.rects)
-            for index, (((x0, y0), (x1, y1)), weight) in enumerate(edges):
-                row[tiles.PLUS + index] = y1 * stride + x1 + tiles.ORIGIN
-                row[tiles.MINUS + index] = y0 * stride + x0 + tiles.ORIGIN
+            for index, ((minus, plus), weight) in enumerate(edges):
+                row[tiles.PLUS + index] = tiles.corner_index(*plus, settings)
+                row[tiles.MINUS + index] = tiles.corner_index(*minus, settings)
                 row[tiles.WEIGHT + index] = weight if wide else weight << shift
             row[tiles.EDGES], row[tiles.WIDE] = len(edges), wide
             row[tiles.THRESHOLD], row[tiles.SHIFT] = stump.threshold, shift

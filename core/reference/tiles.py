@@ -4,15 +4,21 @@ A *block* is LANES windows side by side. The live blocks are kept in a list, and
 one pass over it and then closes the gaps, so a stump's constants stay in registers and its
 cost follows the number of survivors. The first stumps run on a few rows at a time, while those
 are in the nearest cache; the rest run once on what is left of the whole tile.
+
+At a stride of 2, each row of the integral image has its even corners in one half and its odd ones
+in the other. A block's windows are then side by side in memory, and the stumps run as at stride 1.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from haarware.reference.simd import (
+    Lanes,
+    Pointer,
+    aligned_empty,
     any_lane,
     convert,
     lane,
@@ -23,15 +29,15 @@ from haarware.reference.simd import (
     sqrt,
     store,
     take_ticket,
+    view,
     where,
 )
 from haarware.runtime.kernel import bare_kernel, inlined
 
 Ints = NDArray[np.int32]
-Lanes = Any
-Pointer = Any
 
 LANES = 8
+# In pixels, so a tile has a quarter of the windows at a stride of 2.
 TILE_WIDTH = 256
 TILE_HEIGHT = 128
 TILE_WINDOWS = TILE_WIDTH * TILE_HEIGHT
@@ -57,6 +63,8 @@ class Settings(NamedTuple):
     width: int
     height: int
     stride: int
+    border: int
+    row_words: int
     contrast_shift: int
     min_contrast: int
     final_floor: int
@@ -69,7 +77,7 @@ class Workspace(NamedTuple):
 
     `sums` is the tile's integral image. `squares` is one row of another, of squared pixels and
     over just the rows that contrast is measured on. `places` and `blocks` are the list; a place
-    is a block's top left, as an index into `sums` or `depths`.
+    is a block's top left, as an index into `sums` or `depths`. `stumps_met` is a running total.
     """
 
     sums: Ints
@@ -78,25 +86,38 @@ class Workspace(NamedTuple):
     blocks: Ints
     depths: Ints
     hits: Ints
+    stumps_met: NDArray[np.int64]
 
 
-def row_stride(window_width: int) -> int:
+def row_words(window_width: int, stride: int) -> int:
     """An odd number of 64-byte cache lines, so that rows do not evict one another."""
-    return ((TILE_WIDTH + window_width + 31) // 16 | 1) * 16
+    return ((TILE_WIDTH + window_width + (31 if stride == 1 else 95)) // 16 | 1) * 16
+
+
+def corner_index(x: int, y: int, settings: Settings) -> int:
+    """Where a window's corner is in the integral image, from the window's place."""
+    if settings.stride == 2:
+        x = x // 2 + (x & 1) * (settings.row_words // 32 * 16 + 1)
+    return y * settings.row_words + x + ORIGIN
+
+
+_corner_index = inlined(corner_index)
 
 
 def new_workspace(settings: Settings) -> Workspace:
-    def aligned(words: int) -> Ints:
-        memory = np.zeros(words + 16, np.int32)
-        return memory[-memory.ctypes.data % 64 // 4 :][:words]
+    def aligned(words: int, at: int = 0) -> Ints:
+        array = aligned_empty(words, np.int32, at)
+        array.fill(0)
+        return array
 
     return Workspace(
-        sums=aligned((TILE_HEIGHT + settings.height) * settings.stride),
-        squares=aligned(settings.stride),
+        sums=aligned((TILE_HEIGHT + settings.height) * settings.row_words, at=ORIGIN + 1),
+        squares=aligned(settings.row_words, at=ORIGIN + 1),
         places=aligned(TILE_WINDOWS // LANES),
         blocks=aligned(TILE_WINDOWS // LANES * BLOCK_WORDS),
-        depths=aligned(TILE_HEIGHT * settings.stride),
+        depths=aligned(TILE_HEIGHT * settings.row_words),
         hits=aligned(2 * TILE_WINDOWS * 4).reshape(-1, 4),
+        stumps_met=np.zeros(1, np.int64),
     )
 
 
@@ -108,16 +129,17 @@ def scan_tiles(
     stumps: Ints,
     settings: Settings,
     work: Workspace,
+    counting: bool,
     depths: Ints,
 ) -> int:
     """Take tiles until none is left or `work.hits` is half full; return the number of hits.
 
-    A tile is: level, x, y, columns and rows of windows, index of its first pixel, and the level's
-    width. `pixels` must go on for 8 bytes past the last level. Unless `depths` is empty, it gets
-    the number of stumps evaluated at each position.
+    A tile is: level, first column and row of windows, columns and rows of them, index of its first
+    pixel, and the level's width. `pixels` must go on for 32 bytes past the last level. If
+    `counting`, the stumps that each window meets go to `work.stumps_met` and, unless it is empty,
+    to `depths`.
     """
     found = 0
-    counting = depths.size > 0
     front = min(FRONT_STUMPS, len(stumps))
     while found <= TILE_WINDOWS:
         ticket = take_ticket(tickets)
@@ -125,37 +147,69 @@ def scan_tiles(
             break
         level, left, top = tiles[ticket, 0], tiles[ticket, 1], tiles[ticket, 2]
         columns, rows = tiles[ticket, 3], tiles[ticket, 4]
-        start, pitch = tiles[ticket, 5], tiles[ticket, 6]
-        for x in range(settings.stride):
+        source, pitch = pointer(pixels, tiles[ticket, 5]), tiles[ticket, 6]
+        for x in range(settings.row_words):
             work.squares[x] = 0
-        for y in range(settings.height - 1):
-            _integrate_row(pixels, start, pitch, y, columns, settings, work)
-        y = end = 0
-        while y < rows:
+        row, end = -((settings.height - 1) // settings.stride), 0
+        while row < rows:
             band = end
-            while y < rows and end - band < BAND_BLOCKS:
-                end = _list_row(y, columns, settings, work, end)
-                _integrate_row(
-                    pixels, start, pitch, y + settings.height - 1, columns, settings, work
-                )
-                y += 1
+            while row < rows and end - band < BAND_BLOCKS:
+                end = _next_row(source, pitch, row * settings.stride, columns, settings, work, end)
+                row += 1
             end = _run_stumps(stumps, 0, front, settings, work, band, end, counting)
         end = _run_stumps(stumps, front, len(stumps), settings, work, 0, end, counting)
-        for window in range(end * LANES):
-            block, offset = divmod(window, LANES)
-            score = work.blocks[block * BLOCK_WORDS + SCORES + offset]
-            if score != DEAD:
-                y, x = divmod(work.places[block] + offset, settings.stride)
-                margin = score - settings.final_floor
-                work.hits[found, 0], work.hits[found, 1] = level, left + x
-                work.hits[found, 2] = top + y
-                work.hits[found, 3] = (margin >> settings.score_shift) + settings.score_base
-                found += 1
-        for y in range(rows if counting else 0):
-            for x in range(columns):
-                depths[top + y, left + x] = work.depths[y * settings.stride + x]
-                work.depths[y * settings.stride + x] = 0
+        found = _collect_hits(level, left, top, settings, work, end, found)
+        if counting:
+            _collect_depths(left, top, columns, rows, settings, work, depths)
     return found
+
+
+@inlined
+def _next_row(
+    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace, end: int
+) -> int:
+    """Integrate down to the foot of the windows whose top is `y`, and list them if they exist."""
+    if settings.stride == 2:
+        _integrate_two_rows(source, pitch, y + settings.height - 2, columns, settings, work)
+        _slide_squares(source, pitch, y, columns, settings, work)
+    if y >= 0:
+        end = _list_row(y, columns, settings, work, end)
+    if settings.stride == 1:
+        _integrate_row(source, pitch, y + settings.height - 1, columns, settings, work)
+    return end
+
+
+@inlined
+def _collect_hits(
+    level: int, left: int, top: int, settings: Settings, work: Workspace, end: int, found: int
+) -> int:
+    for window in range(end * LANES):
+        block, offset = divmod(window, LANES)
+        score = work.blocks[block * BLOCK_WORDS + SCORES + offset]
+        if score != DEAD:
+            y, column = divmod(work.places[block] + offset, settings.row_words)
+            margin = score - settings.final_floor
+            work.hits[found, 0] = level
+            work.hits[found, 1] = (left + column) * settings.stride - settings.border
+            work.hits[found, 2] = top * settings.stride + y - settings.border
+            work.hits[found, 3] = (margin >> settings.score_shift) + settings.score_base
+            found += 1
+    return found
+
+
+@inlined
+def _collect_depths(
+    left: int, top: int, columns: int, rows: int, settings: Settings, work: Workspace, depths: Ints
+) -> None:
+    total = 0
+    for row in range(rows):
+        met = pointer(work.depths, row * settings.stride * settings.row_words)
+        for column in range(columns if depths.size else 0):
+            depths[top + row, left + column] = met[column]
+        for column in range(columns):
+            total += met[column]
+            met[column] = 0
+    work.stumps_met[0] += total
 
 
 @inlined
@@ -168,30 +222,93 @@ def _running_sum(values: Lanes) -> Lanes:
 
 @inlined
 def _integrate_row(
-    pixels: NDArray[np.uint8],
-    start: int,
-    pitch: int,
-    y: int,
-    columns: int,
-    settings: Settings,
-    work: Workspace,
+    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
 ) -> None:
     """Add pixel row `y` to the sums and squares, and drop a row of squares that is too old."""
-    newest = start + y * pitch
-    oldest = start + max(y - settings.height + 2, 0) * pitch
+    newest = y * pitch
+    oldest = max(y - settings.height + 2, 0) * pitch
     drops = -1 if y >= settings.height - 2 else 0
-    above = y * settings.stride + ORIGIN + 1
+    above = y * settings.row_words + ORIGIN + 1
     sum_so_far = squares_so_far = load(work.sums, 0, 8)  # Zeros.
     for x in range(0, columns + settings.width - 1, 8):
-        new = convert(load(pixels, newest + x, 8), np.int32)
-        old = convert(load(pixels, oldest + x, 8), np.int32) & drops
+        new = convert(load(source, newest + x, 8), np.int32)
+        old = convert(load(source, oldest + x, 8), np.int32) & drops
         # One running sum serves both: eight pixels need 11 bits, and their squares the other 21.
         both = _running_sum((new * new - old * old) * 2048 + new)
         sums, squares = (both & 2047) + sum_so_far, (both >> 11) + squares_so_far
-        store(work.sums, above + settings.stride + x, load(work.sums, above + x, 8) + sums)
-        store(work.squares, x, load(work.squares, x, 8) + squares)
+        store(work.sums, above + settings.row_words + x, load(work.sums, above + x, 8) + sums)
+        store(work.squares, ORIGIN + 1 + x, load(work.squares, ORIGIN + 1 + x, 8) + squares)
         last = shuffle(both, 0, "7 7 7 7 7 7 7 7")
         sum_so_far, squares_so_far = sum_so_far + (last & 2047), squares_so_far + (last >> 11)
+
+
+@inlined
+def _long_running_sum(values: Lanes) -> Lanes:
+    """The cumulative sum of 16 lanes."""
+    values = values + shuffle(values, 0, "16 0 1 2 16 4 5 6 16 8 9 10 16 12 13 14")
+    values = values + shuffle(values, 0, "16 16 0 1 16 16 4 5 16 16 8 9 16 16 12 13")
+    values = values + shuffle(values, 0, "16 16 16 16 3 3 3 3 16 16 16 16 11 11 11 11")
+    return values + shuffle(values, 0, "16 16 16 16 16 16 16 16 7 7 7 7 7 7 7 7")
+
+
+@inlined
+def _last_lane(values: Lanes) -> Lanes:
+    return shuffle(values, 0, "15 15 15 15 15 15 15 15 15 15 15 15 15 15 15 15")
+
+
+@inlined
+def _pixel_pairs(source: Pointer, pitch: int, y: int, column: int, top: int) -> tuple[Lanes, Lanes]:
+    """16 even pixels of row `y` and the odd ones after them, or zeros if it is above `top`."""
+    pairs = convert(view(load(source, max(y, 0) * pitch + 2 * column, 32), np.uint16), np.int32)
+    pairs = pairs & (-1 if y >= top else 0)
+    return pairs & 255, pairs >> 8
+
+
+@inlined
+def _integrate_two_rows(
+    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
+) -> None:
+    """At a stride of 2, add pixel rows `y` and `y + 1` to the sums."""
+    above = pointer(work.sums, max(y, 0) * settings.row_words)
+    upper = pointer(work.sums, (y + 1) * settings.row_words)
+    lower = pointer(upper, settings.row_words)
+    odds, evens = _corner_index(1, 0, settings), _corner_index(2, 0, settings)
+    upper_so_far = lower_so_far = load(work.sums, 0, 16) & 0
+    for x in range(0, columns + (settings.width - 1) // 2, 16):
+        upper_even, upper_odd = _pixel_pairs(source, pitch, y, x, 0)
+        lower_even, lower_odd = _pixel_pairs(source, pitch, y + 1, x, 0)
+        # One running sum serves both rows, in 16 bits each.
+        both = _long_running_sum((lower_even + lower_odd) * 65536 + upper_even + upper_odd)
+        upper_sums, lower_sums = (both & 65535) + upper_so_far, (both >> 16) + lower_so_far
+        even = load(above, evens + x, 16) + upper_sums
+        odd = load(above, odds + x, 16) + upper_sums - upper_odd
+        store(upper, evens + x, even)
+        store(upper, odds + x, odd)
+        store(lower, evens + x, even + lower_sums)
+        store(lower, odds + x, odd + lower_sums - lower_odd)
+        last = _last_lane(both)
+        upper_so_far, lower_so_far = upper_so_far + (last & 65535), lower_so_far + (last >> 16)
+
+
+@inlined
+def _slide_squares(
+    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
+) -> None:
+    """At a stride of 2, move the squares down two rows, to the windows whose top is `y`."""
+    odds, evens = _corner_index(1, 0, settings), _corner_index(2, 0, settings)
+    so_far = zeros = load(work.sums, 0, 16) & 0
+    for x in range(0, columns + (settings.width - 1) // 2, 16):
+        even = odd = zeros
+        for row in range(2):
+            new_even, new_odd = _pixel_pairs(source, pitch, y + settings.height - 2 - row, x, 1)
+            old_even, old_odd = _pixel_pairs(source, pitch, y - row, x, 1)
+            even = even + new_even * new_even - old_even * old_even
+            odd = odd + new_odd * new_odd - old_odd * old_odd
+        running = _long_running_sum(even + odd)
+        squares = running + so_far
+        store(work.squares, evens + x, load(work.squares, evens + x, 16) + squares)
+        store(work.squares, odds + x, load(work.squares, odds + x, 16) + squares - odd)
+        so_far = so_far + _last_lane(running)
 
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
@@ -200,18 +317,19 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 @inlined
 def _list_row(y: int, columns: int, settings: Settings, work: Workspace, end: int) -> int:
     """Measure the contrast along a row of windows, and append the blocks that have enough."""
-    area, inner_width = (settings.width - 2) * (settings.height - 2), settings.width - 2
+    area = (settings.width - 2) * (settings.height - 2)
+    left, right = _corner_index(1, 0, settings), _corner_index(settings.width - 1, 0, settings)
     for x in range(0, columns, LANES):
-        place = y * settings.stride + x
-        top = place + ORIGIN + settings.stride + 1
-        bottom = top + (settings.height - 2) * settings.stride
+        place = y * settings.row_words + x
+        top = place + settings.row_words
+        bottom = top + (settings.height - 2) * settings.row_words
         total = (
-            load(work.sums, bottom + inner_width, LANES)
-            - load(work.sums, bottom, LANES)
-            - load(work.sums, top + inner_width, LANES)
-            + load(work.sums, top, LANES)
+            load(work.sums, bottom + right, LANES)
+            - load(work.sums, bottom + left, LANES)
+            - load(work.sums, top + right, LANES)
+            + load(work.sums, top + left, LANES)
         )
-        squares = load(work.squares, x + inner_width, LANES) - load(work.squares, x, LANES)
+        squares = load(work.squares, x + right, LANES) - load(work.squares, x + left, LANES)
         contrast = _root_of_spread(area, squares, total) >> settings.contrast_shift
         alive = (contrast > settings.min_contrast - 1) & (
             load(_LANE_NUMBERS, 0, LANES) < columns - x

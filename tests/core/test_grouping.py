@@ -44,7 +44,7 @@ def test_a_million_hits_give_boxes_inside_the_picture():
     assert (found[:, :2] + found[:, 2:4]).max(axis=0).tolist() == [701, 533]
 
 
-@pytest.mark.parametrize("hit", [(48, 0, 0, 1), (0, -1, 0, 1), (0, 0, 2**16, 1), (0, 0, 0, 0)])
+@pytest.mark.parametrize("hit", [(48, 0, 0, 1), (0, -129, 0, 1), (0, 0, 2**17, 1), (0, 0, 0, 0)])
 def test_impossible_hits_are_refused(hit):
     with pytest.raises(InputError, match="out of range"):
         group_hits([hit], WINDOW)

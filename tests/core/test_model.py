@@ -45,7 +45,9 @@ def test_the_hash_ignores_notes_only():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2, "new": 0', "format version 2"),
+        ('"version": 1', '"version": 3, "new": 0', "format version 3"),
+        ('"version": 1', '"version": 1, "stride": 2', "format version 1 has no stride"),
+        ('"version": 1', '"version": "1"', "version must be 1 to 2"),
         ("haarware-cascade", "haarware-gallery", '"format" is not'),
         ('"min_score"', '"min_scor"', "min_scor: Extra"),
         ("[4, 4]", "[4, 129]", "each side must be 4 to 128"),

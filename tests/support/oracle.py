@@ -44,16 +44,93 @@ def judge(cascade, window):
     return ((score - stump.floor) >> cascade.score_shift) + cascade.score_base
 
 
-def hits(cascade, picture, min_size=None, max_size=None):
-    """Every (level, x, y, score), ordered by level, y and x."""
-    width, height = cascade.window
-    found, level = [], 0
-    while picture.shape[0] >= height and picture.shape[1] >= width:
-        if (min_size or 0) <= width * 1.25**level <= (max_size or math.inf):
-            for y in range(picture.shape[0] - height + 1):
-                for x in range(picture.shape[1] - width + 1):
-                    score = judge(cascade, picture[y : y + height, x : x + width])
-                    if score is not None:
-                        found.append((level, x, y, score))
+def network_input(cascade, gain, damping, window):
+    inner = window[1:-1, 1:-1].astype(np.int64)
+    mean = int(inner.sum()) // inner.size
+    g = min(gain // (contrast(cascade, window) + damping), 16383)
+    return np.clip(128 + (((window.astype(np.int64) - mean) * g + 128) >> 8), 0, 255)
+
+
+def sums(weights, kernel, stride, values):
+    """Of weight times input, by row, column and output."""
+    (width, height), weights = kernel, np.array(weights, np.int64)
+    return np.array(
+        [
+            [
+                weights @ values[y : y + height, x : x + width].ravel()
+                for x in range(0, values.shape[1] - width + 1, stride)
+            ]
+            for y in range(0, values.shape[0] - height + 1, stride)
+        ]
+    )
+
+
+def layer_values(layer, values):
+    total = sums(layer.weights, layer.kernel, layer.stride, values) + layer.biases
+    return (total * layer.scales) >> layer.shift
+
+
+def stage_outputs(layers, inputs):
+    values = inputs[:, :, None].astype(np.int64)
+    for layer in layers[:-1]:
+        values = np.clip(layer_values(layer, values), 0, 255)
+    return np.clip(layer_values(layers[-1], values), -32768, 32767).ravel().tolist()
+
+
+def clamp(value, low, high):
+    return max(low, min(value, high))
+
+
+def decide(cascade, proposal, window):
+    """The hit that the network makes of a proposal, or None."""
+    (level, x, y, score), network = proposal, cascade.network
+    inputs = network_input(cascade, network.gain, network.damping, window)
+    for stage in network.stages:
+        outputs = stage_outputs(stage.layers, inputs)
+        best = max(outputs[: len(cascade.classes) or 1])
+        score = clamp(((stage.carry * score) >> 8) + best, -32768, 32767)
+        if score < stage.floor:
+            return None
+    score = min(((score - stage.floor) ** 2 >> network.score_shift) + 1, 32767)
+    if network.corrects:
+        dx, dy, dz = ((output + 8) >> 4 for output in outputs[-3:])
+        x, y, z = x + clamp(dx, -4, 4), y + clamp(dy, -4, 4), clamp(dz, -1, 1)
+        if z and level + z >= 0:
+            k, (width, height), level = 52429 if z == 1 else 81920, cascade.window, level + z
+            x = ((((2 * x + width) * k + 2**16) >> 16) - width) >> 1
+            y = ((((2 * y + height) * k + 2**16) >> 16) - height) >> 1
+    return (level, x, y, score, outputs.index(best))[: 5 if cascade.classes else 4]
+
+
+def channel(cascade, picture):
+    if cascade.colour is None:
+        return picture
+    total = picture.astype(np.int64) @ cascade.colour.weights + cascade.colour.offset
+    return np.clip(total >> 8, 0, 255)
+
+
+def windows(cascade, picture, min_size=None, max_size=None):
+    """Yield the level, x, y and pixels of every window that is judged."""
+    (width, height), border, stride = cascade.window, cascade.border, cascade.stride
+    widths = [box[0] for box in cascade.boxes] or [width]
+    picture, level = channel(cascade, picture), 0
+    while picture.size:
+        extended, scale = np.pad(picture, border, "edge"), 1.25**level
+        if (min_size or 0) <= max(widths) * scale and min(widths) * scale <= (max_size or math.inf):
+            for y in range(0, extended.shape[0] - height + 1, stride):
+                for x in range(0, extended.shape[1] - width + 1, stride):
+                    yield level, x - border, y - border, extended[y : y + height, x : x + width]
+        if min(picture.shape) < 2:
+            break
         picture, level = shrink(picture), level + 1
-    return found
+
+
+def hits(cascade, picture, min_size=None, max_size=None):
+    """Every (level, x, y, score) and perhaps class, ordered by level, y, x, class and score."""
+    found = []
+    for *place, window in windows(cascade, picture, min_size, max_size):
+        score = judge(cascade, window)
+        if score is not None:
+            hit = (*place, score)
+            found.append(decide(cascade, hit, window) if cascade.network else hit)
+    return sorted(filter(None, found), key=lambda hit: (hit[0], hit[2], hit[1], hit[4:], hit[3]))
