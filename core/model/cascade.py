@@ -18,7 +18,15 @@ MAX_HIT_SCORE = 2**15 - 1
 MAX_RUNNING_SCORE = 2**29
 MAX_CLASSES = 64
 MAX_CLASS_NAME = 200
-FORMAT_2_FIELDS = ("stride", "border", "colour", "classes", "boxes", "network")
+# The fields that format 1 lacks, and what messages call them.
+FORMAT_2_FIELDS = {
+    "stride": "a stride of 2",
+    "border": "a border",
+    "colour": "a colour projection",
+    "classes": "several classes",
+    "boxes": "boxes of their own size",
+    "network": "a network",
+}
 
 Score = Annotated[StrictInt, Field(ge=-MAX_RUNNING_SCORE, le=MAX_RUNNING_SCORE)]
 ColourWeight = Annotated[StrictInt, Field(ge=-1024, le=1023)]
@@ -76,7 +84,7 @@ class Cascade(Record):
     """A detector: everything that decides which windows are hits, and their scores."""
 
     format: Literal["haarware-cascade"] = "haarware-cascade"
-    notes: dict[str, str] = {}
+    notes: dict[str, str] = Field(default_factory=dict)
     window: Size
     scale_step: Annotated[float, Field(ge=1.25, le=1.25)] = 1.25
     contrast_shift: Annotated[StrictInt, Field(ge=0, le=12)]
@@ -100,10 +108,13 @@ class Cascade(Record):
         return 2 if self.extensions else 1
 
     @property
-    def extensions(self) -> list[str]:
-        """The names of what this model uses beyond format 1."""
-        fields = Cascade.model_fields
-        return [name for name in FORMAT_2_FIELDS if getattr(self, name) != fields[name].default]
+    def extensions(self) -> dict[str, str]:
+        """What this model uses beyond format 1, by name and in words."""
+        return {
+            name: words
+            for name, words in FORMAT_2_FIELDS.items()
+            if getattr(self, name) != Cascade.model_fields[name].default
+        }
 
     @property
     def class_count(self) -> int:
@@ -230,5 +241,5 @@ class Cascade(Record):
             raise ValueError(f"version must be 1 to {VERSION}, not {version!r:.40}")
         cascade = build({name: value for name, value in fields.items() if name != "version"})
         if version < cascade.version:
-            raise ValueError(f"format version {version} has no {cascade.extensions[0]}")
+            raise ValueError(f"format version {version} has no {next(iter(cascade.extensions))}")
         return cascade

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
+from haarware.errors import InputError
 from haarware.model.cascade import Cascade
 from haarware.model.file import load_model
-from haarware.runtime.files import PathLike, check_replaceable, write_file
+from haarware.runtime.files import PathLike, write_file
+from haarware.runtime.outputs import EXPORT
 
 # OpenCV starts each stage from zero, so to test a floor it must repeat all the stumps that led up
 # to it. Keeping only floors this far apart bounds the file at five times the model's stumps.
 GROWTH = 4 / 3
-# Whole votes, as OpenCV never spells them.
-EXPORTED = rb"<leafValues>-?\d+\.0 -?\d+\.0</leafValues>"
 
 
 def export_opencv(model: Cascade | PathLike, path: PathLike) -> list[int]:
@@ -21,12 +21,18 @@ def export_opencv(model: Cascade | PathLike, path: PathLike) -> list[int]:
     An earlier export is replaced, but no other file.
     """
     cascade = load_model(model)
-    check_replaceable(path, mark=EXPORTED, what="a cascade that Haarware exported")
-    write_file(path, opencv_text(cascade))
+    write_file(path, opencv_text(cascade), EXPORT)
     return [len(stage) for stage in _stages(cascade)]
 
 
 def opencv_text(cascade: Cascade) -> str:
+    # OpenCV chooses its own positions, so a stride and a border are no part of what it is given.
+    lost = [words for name, words in cascade.extensions.items() if name not in ("stride", "border")]
+    if lost:
+        raise InputError(
+            f"an OpenCV cascade cannot hold {' or '.join(lost)}; export `face-cascade`, or a model "
+            "from `train --no-network` without `--colour`"
+        )
     stumps, stages = cascade.stumps, list(_stages(cascade))
     root = Element("opencv_storage")
     for name, note in cascade.notes.items():

@@ -12,6 +12,11 @@ _SIDE, _MARGIN = 64, 16
 _LONGEST = 4 * _SIDE
 
 
+def framing_detector(threads: int | None = None) -> Detector:
+    """The detector whose boxes galleries measure their framings from, whatever `face` is."""
+    return Detector("face-cascade", threads=threads)
+
+
 def find_faces(detector: Detector, grey: Grey) -> list[Box]:
     """The detector's boxes, but with a close-up's measured as if the picture had a margin.
 

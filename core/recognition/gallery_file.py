@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,11 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from haarware.errors import InputError, first_problem
 from haarware.recognition.gallery import MAX_NAME, Gallery, Person
 from haarware.recognition.tables import MAX_PEOPLE, SIDE, Tables, check_array
-from haarware.runtime.files import PathLike, read_bytes, replacing
+from haarware.runtime.files import PathLike, read_bytes, write_file
+from haarware.runtime.outputs import GALLERY
 
 MAX_GALLERY_BYTES = 128 << 20
-# Tells a gallery, even one that was cut short, from other files.
-GALLERY_MARK = rb"(?s)\APK.*gallery\.json"
 _HEADER = "gallery.json"
 _TABLES = ("mean", "projection", "templates", "stumps")
 
@@ -50,11 +48,7 @@ def load_gallery(gallery: Gallery | PathLike) -> Gallery:
 
 def save_gallery(gallery: Gallery, path: PathLike) -> None:
     """Write a gallery that only its owner may read. The old file stays until the new is whole."""
-    # Replacing a link instead of its target would leave removed people behind.
-    target = Path(path).resolve() if Path(path).is_symlink() else path
-    with replacing(target) as scratch:
-        scratch.touch(mode=0o600)
-        scratch.write_bytes(gallery_bytes(gallery))
+    write_file(path, gallery_bytes(gallery), GALLERY)
 
 
 def gallery_bytes(gallery: Gallery) -> bytes:

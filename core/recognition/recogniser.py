@@ -62,6 +62,6 @@ class Recogniser:
 
     @cached_property
     def _detector(self) -> "Detector":
-        from haarware.detector import Detector
+        from haarware.recognition.finding import framing_detector
 
-        return Detector()
+        return framing_detector()

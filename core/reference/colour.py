@@ -24,4 +24,4 @@ def _project(
 ) -> None:
     for pixel in range(len(channel)):
         total = red * rgb[3 * pixel] + green * rgb[3 * pixel + 1] + blue * rgb[3 * pixel + 2]
-        channel[pixel] = min(max(np.int32(total + offset) >> 8, 0), 255)
+        channel[pixel] = min(max(int(total + offset) >> 8, 0), 255)

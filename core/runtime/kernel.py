@@ -19,16 +19,26 @@ R = TypeVar("R")
 
 
 class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self._prepare(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # A damaged file raises whatever its bytes happen to lead to.
+            with suppress(OSError):
+                self.flush()
+            return None
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # A full disk costs the next run some time, and no more.
+        with suppress(Exception):  # A full disk costs the next run some time, and no more.
             super().save_overload(signature, compiled)
+
+    def _prepare(self, context: Any) -> None:
+        context.refresh()
 
 
 class _BareCache(_Cache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def _prepare(self, context: Any) -> None:
         """Skip numba's set-up of its allocator and whole library, a third of a short run."""
-        with suppress(OSError):
-            return self._load_overload(signature, context)
 
 
 def _cached(function: Callable[P, R], cache: type[_Cache], **options: bool) -> Callable[P, R]:

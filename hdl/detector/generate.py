@@ -20,6 +20,7 @@ from haarware.hdl.system.top import DetectorTop
 from haarware.hdl.targets.devices import find_device
 from haarware.media.pictures import Grey, Picture
 from haarware.model.cascade import Cascade
+from haarware.model.circuits import check_circuit_can_run
 from haarware.model.file import load_model, model_hash, model_text
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
@@ -85,6 +86,7 @@ def propose(
         if value is not None and not 0 < value <= most:
             raise InputError(f"the {name} must be above 0 and at most {most}, not {value}")
     cascade, part = load_model(model), find_device(device) if device else None
+    check_circuit_can_run(cascade)
     fixed = {name: value for name, value in options.items() if value is not None}
     fixed["frame"] = Size(*size)
     plain = Options.checked(**fixed)
