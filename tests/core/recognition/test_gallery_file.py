@@ -54,7 +54,7 @@ def test_saving_and_loading_change_nothing(tmp_path):
 
 def test_saving_through_a_link_replaces_its_target(tmp_path):
     target, link = tmp_path / "target", tmp_path / "link"
-    target.write_text("old faces")
+    target.write_bytes(FORMAT_1.read_bytes()[:100])
     link.symlink_to(target)
     save_gallery(load_gallery(FORMAT_1), link)
     assert link.is_symlink()
@@ -66,11 +66,11 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     path = tmp_path / "gallery"
-    path.write_bytes(b"old")
+    path.write_bytes(old := FORMAT_1.read_bytes()[:100])
     monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
         save_gallery(load_gallery(FORMAT_1), path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 @pytest.mark.parametrize(
