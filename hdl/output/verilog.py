@@ -3,16 +3,29 @@
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
+from itertools import groupby
 
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from haarware.hdl.lib.memories import UNINITIALISED
+from haarware.hdl.output.interfaces import port_attributes
+from haarware.hdl.output.wire_names import with_named_wires
+from haarware.hdl.tools import crash
+
+# How the name of a submodule ends if its flip-flops take a signal from another clock.
+SYNCHRONISER = "_cdc"
+_SHORTEST_LOOP = 8
+# Quartus unrolls no loop of over 5,000 steps.
+_LONGEST_LOOP = 4096
 
 # Amaranth fills every memory with zeros, which Verilog spells one line a word. No circuit here
 # reads a RAM word before writing it, and without the zeros a simulator can check that.
+# `storage` is the memory of Amaranth's own FIFOs.
 _ZERO_FILL = re.compile(
-    rf'  cell \$meminit_v2 \S+\n    parameter \\MEMID "\\\\{UNINITIALISED}"\n(?:    .*\n)+  end\n'
+    rf'  cell \$meminit_v2 \S+\n    parameter \\MEMID "\\\\(?:{UNINITIALISED}|storage)"\n'
+    r"(?:    .*\n)+  end\n"
 )
 
 _PLAIN_NAME = str.maketrans({".": "__", "[": "__", "]": ""})
@@ -43,8 +56,11 @@ lint_off -rule CMPCONST
 """
 
 
-def to_verilog(component: wiring.Component, name: str) -> str:
-    """One self-contained file whose top module is `name`; other modules' names start with it."""
+def to_verilog(component: wiring.Component, name: str, header: Iterable[str] = ()) -> str:
+    """One self-contained file whose top module is `name`; other modules' names start with it.
+
+    The lines of `header` become a comment at its top.
+    """
     design = _ZERO_FILL.sub("", rtlil.convert(component, name=name, emit_src=False))
     # Names such as `sums[3]` and `top.core` need escaping, which tools get wrong: Yosys 0.71 can
     # mistake the first for a bit of `sums`.
@@ -56,5 +72,57 @@ def to_verilog(component: wiring.Component, name: str) -> str:
         encoding="utf-8",
     )
     if yosys.returncode:
-        raise RuntimeError(f"Yosys could not write Verilog: {yosys.stderr}")
-    return yosys.stdout
+        cause = yosys.stderr.strip().rpartition("\n")[2]
+        if "ERROR:" in yosys.stderr:
+            raise RuntimeError(f"Yosys could not write Verilog: {yosys.stderr}")
+        raise crash("the Verilog writer", cause or f"status {yosys.returncode}", "wasmtime")
+    # Yosys repeats a register's initial value as an attribute of each of its other names.
+    verilog = with_named_wires(re.sub(r"(?m)^  \(\* init = .*\n", "", yosys.stdout))
+    verilog = _with_ports(verilog, name, list(component.signature.members))
+    verilog = _with_loops(_with_synchronisers_marked(verilog))
+    comment = "".join(f"// {line}".rstrip() + "\n" for line in header)
+    return f"{comment}`timescale 1ns / 1ps\n\n{verilog}"
+
+
+def _with_ports(verilog: str, name: str, ports: list[str]) -> str:
+    """List the top level's ports in the signature's order, and say which bus each is part of."""
+
+    def declare(line: re.Match[str]) -> str:
+        pairs = port_attributes(line[1], ports).items()
+        return "".join(f'  (* {key} = "{value}" *)\n' for key, value in pairs) + line[0]
+
+    def rewrite(module: re.Match[str]) -> str:
+        order = {port: place for place, port in enumerate(ports)}
+        listed = sorted(re.findall(r"\w+", module[1]), key=lambda port: order.get(port, -1))
+        body = re.sub(r"(?m)^  (?:input|output) .*?(\w+);$", declare, module[2])
+        return f"module {name}(\n  " + ",\n  ".join(listed) + f"\n);{body}"
+
+    return re.sub(rf"(?ms)^module {name}\((.*?)\);(.*?^endmodule)", rewrite, verilog)
+
+
+def _with_synchronisers_marked(verilog: str) -> str:
+    def mark(module: re.Match[str]) -> str:
+        return re.sub(r"(?m)^(?=  reg )", '  (* ASYNC_REG = "TRUE" *)\n', module[0])
+
+    return re.sub(rf"(?ms)^module \w+{SYNCHRONISER}\(.*?^endmodule", mark, verilog)
+
+
+def _with_loops(verilog: str) -> str:
+    """Fill each run of equal words in a memory with a loop, in place of a line for each."""
+
+    def rewrite(block: re.Match[str]) -> str:
+        memory, lines = block[1], []
+        index = f"{memory}__index"
+        words = re.findall(r"\[(\d+)\] = (.*);", block[0])
+        for (_, value), run in groupby(words, lambda w: (int(w[0]) // _LONGEST_LOOP, w[1])):
+            places = [place for place, _ in run]
+            if len(places) < _SHORTEST_LOOP:
+                lines += [f"    {memory}[{place}] = {value};\n" for place in places]
+            else:
+                steps = f"{index} = {places[0]}; {index} <= {places[-1]}; {index} = {index} + 1"
+                lines.append(f"    for ({steps})\n      {memory}[{index}] = {value};\n")
+        declaration = f"  integer {index};\n" * (len(lines) < len(words))
+        return f"{declaration}  initial begin\n{''.join(lines)}  end\n"
+
+    block = r"(?m)^  initial begin\n(?:    (\w+)\[\d+\] = .*;\n)+  end\n"
+    return re.sub(block, rewrite, verilog)
