@@ -7,7 +7,7 @@ import typer
 
 from haarware.cli.options import Json
 from haarware.cli.output import progress_display
-from haarware.cli.verify import report_verification
+from haarware.cli.verify import report_outcome
 
 
 def demo(
@@ -20,7 +20,7 @@ def demo(
     with progress_display() as progress:
         progress("Planning the circuit")
         result = flow.demo(out, progress=progress)
-    report_verification(
+    report_outcome(
         result.verification,
         as_json,
         verilog=str(result.design.verilog_path),

@@ -9,17 +9,22 @@ from haarware.firmware.link.host import Link
 from haarware.firmware.link.packets import Identity
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
-from haarware.hdl.system.reference import Reference
+from haarware.hdl.output.witness import nothing_compared
+from haarware.sim.outcome import Outcome
 from haarware.media.pictures import Picture
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.comparison import fitted_frames, named, word_differences
+from haarware.sim.comparison import Workload, found_in, fitted_frames, named, word_differences
 
 
 @dataclass(frozen=True)
-class BoardVerification:
-    """`results` counts the board's hits, or its boxes; `repeats`, what the link sent again."""
+class BoardVerification(Outcome):
+    """`results` counts the board's hits, or its boxes, and `compared` those of added frames too.
 
+    `repeats` counts what the link sent again.
+    """
+
+    port: str
     frames: int
     fitted: int
     sends_boxes: bool
@@ -27,10 +32,26 @@ class BoardVerification:
     frames_per_second: float
     repeats: int
     mismatches: list[str]
+    compared: int
+
+    def as_json(self) -> dict[str, object]:
+        keys = "port", "bit_exact", "frames", "compared", "frames_per_second", "repeats", "mismatches"
+        return {self._noun: self.results, **{key: getattr(self, key) for key in keys}}
+
+    def summary(self) -> str:
+        found = found_in(self.results, self.compared, self._noun, self.frames)
+        return (
+            f"bit-exact: {found}, from the board on {self.port}\n"
+            f"{self.frames_per_second:.2f} frames per second; {self.repeats} repeats"
+        )
+
+    def remarks(self) -> list[str]:
+        remark = f"Fitted {self.fitted} of {self.frames} pictures to the board's frame"
+        return [remark] if self.fitted else []
 
     @property
-    def bit_exact(self) -> bool:
-        return not self.mismatches
+    def _noun(self) -> str:
+        return "boxes" if self.sends_boxes else "hits"
 
 
 def verify_board(
@@ -44,23 +65,25 @@ def verify_board(
     design = open_design(design)
     plan = design_plan(design)
     sizes, frames = fitted_frames(plan, pictures)
-    reference, mismatches, results, seconds = Reference(plan), [], 0, 0.0
+    work, mismatches, results, seconds = Workload.of(plan, pictures, frames), [], 0, 0.0
     with Link(port) as link:
         if link.identity != Identity.of(design):
             raise InputError(
                 f"the board on {link.name} was not built from {design.verilog_path}: it takes"
                 f" {link.identity.frame} frames, with the model {link.identity.model_hash:08x}"
             )
-        for number, frame in enumerate(frames):
-            progress("Sending frames", number, len(frames))
+        for number, frame in enumerate(work.frames):
+            progress("Sending frames", number, len(work.frames))
             start = time.perf_counter()
             words = link.run(frame)
             seconds += time.perf_counter() - start
-            results += (len(words) - 1) // (1 + plan.options.boxes)
-            problems = word_differences(words, reference.expected(frame))
-            mismatches += named(problems, number, pictures[number])
+            if number < len(frames):
+                results += (len(words) - 1) // (1 + plan.options.boxes)
+            mismatches += named(word_differences(words, work.expected[number]), work.names[number])
+    if not work.results:
+        mismatches.append(nothing_compared(plan))
     fitted = sum(size != plan.frame for size in sizes)
-    pace = len(frames) / seconds
+    pace = len(work.frames) / seconds
     return BoardVerification(
-        len(frames), fitted, plan.options.boxes, results, pace, link.repeats, mismatches
+        str(port), len(frames), fitted, plan.options.boxes, results, pace, link.repeats, mismatches, work.results
     )

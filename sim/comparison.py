@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,9 @@ from haarware.grouping import Box
 from haarware.hdl.detector.scenes import fit
 from haarware.hdl.lib.words import END_WORD, word_hits
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.system.reference import Expected
+from haarware.hdl.system.reference import Expected, Reference
+from haarware.hdl.output.witness import find_witness, result_count
+from haarware.sim.outcome import counted
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.media.pictures import Picture, as_grey, as_image
 
@@ -37,6 +40,39 @@ def fitted_frames(
     return sizes, frames
 
 
+class Workload(NamedTuple):
+    """The frames of a check, with their names: the given ones first, and then any that it adds.
+
+    `witness` is a frame that has results, if one was given or could be drawn.
+    """
+
+    names: list[str]
+    frames: list[NDArray[np.uint8]]
+    expected: list[Expected]
+    witness: NDArray[np.uint8] | None
+
+    @classmethod
+    def of(
+        cls, plan: Plan, pictures: Sequence[Picture], frames: list[NDArray[np.uint8]], *, drawn: bool = False
+    ) -> "Workload":
+        """Add what it takes to see results leave the circuit, and if `drawn`, on the next frame."""
+        reference = Reference(plan)
+        names = [frame_name(number, picture) for number, picture in enumerate(pictures)]
+        expected = [reference.expected(frame) for frame in frames]
+        work = cls(names, [*frames], expected, find_witness(plan, frames))
+        while work.witness is not None and not any(
+            map(result_count, expected[: len(expected) - drawn])
+        ):
+            names.append(f"frame {len(names)} (added)")
+            work.frames.append(work.witness)
+            expected.append(reference.expected(work.witness))
+        return work
+
+    @property
+    def results(self) -> int:
+        return sum(map(result_count, self.expected))
+
+
 def read_words(
     words: NDArray[np.uint64], has_boxes: bool
 ) -> tuple[NDArray[np.int32], list[Box] | None]:
@@ -47,9 +83,20 @@ def read_words(
     return hits[np.lexsort((hits[:, 1], hits[:, 2], hits[:, 0]))], None
 
 
-def named(problems: Iterator[str], number: int, picture: Picture) -> list[str]:
+def frame_name(number: int, picture: Picture) -> str:
+    return f"frame {number}" + (f" ({picture})" if isinstance(picture, str | Path) else "")
+
+
+def found_in(results: int, compared: int, noun: str, frames: int) -> str:
+    """What a check compared: the `results` of the given frames, or else those of a drawn one."""
+    given = counted(frames, "frame")
+    if results:
+        return f"{results:,} {noun} in {given}"
+    return f"{compared:,} {noun} in a drawn scene, and none in the {given} given"
+
+
+def named(problems: Iterator[str], name: str) -> list[str]:
     """The first few problems of a frame, each under the frame's name."""
-    name = f"frame {number}" + (f" ({picture})" if isinstance(picture, str | Path) else "")
     return [f"{name}: {problem}" for problem in islice(problems, MISMATCHES_PER_FRAME)]
 
 

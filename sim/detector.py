@@ -10,20 +10,24 @@ from numpy.typing import NDArray
 
 from haarware.geometry import Size
 from haarware.grouping import Box
-from haarware.hdl.detector.generate import design_plan
+from haarware.hdl.detector.generate import stated_plan, swapped_model
+from haarware.hdl.output.witness import nothing_compared
+from haarware.runtime.outputs import WAVES
+from haarware.sim.outcome import Outcome
+from haarware.sim.registers import RegisterCheck
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.planning.cycles import engine_cycles
 from haarware.hdl.planning.video_estimate import longest_silence
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.system.reference import Reference, line_bytes, outlined
+from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_channels
 from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, word_boxes
 from haarware.media.pictures import Grey, Picture, as_grey
-from haarware.runtime.files import PathLike
+from haarware.runtime.files import PathLike, check_output
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.comparison import fitted_frames, named, read_words, word_differences
-from haarware.sim.compiler import Simulator
+from haarware.sim.comparison import Workload, found_in, fitted_frames, named, read_words, word_differences
+from haarware.sim.compiler import Simulator, SimulatorName
 from haarware.sim.probe import Probe, line_hashes, take_lines
 from haarware.sim.streams import (
     STALL_SHARE,
@@ -57,18 +61,51 @@ class FrameResult:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Outcome):
+    """`frames` are the given ones. `compared` counts the hits or boxes of added frames too."""
+
     simulator: Simulator
     frames: list[FrameResult]
     mismatches: list[str]
-
-    @property
-    def bit_exact(self) -> bool:
-        return not self.mismatches
+    compared: int
 
     @property
     def cycles_per_frame(self) -> float | None:
         return mean(frame.cycles for frame in self.frames) if self.frames else None
+
+    def as_json(self) -> dict[str, object]:
+        noun, results = self._found()
+        return {
+            "bit_exact": self.bit_exact,
+            "simulator": self.simulator,
+            "frames": len(self.frames),
+            noun: results,
+            "compared": self.compared,
+            "cycles_per_frame": self.cycles_per_frame,
+            "slowest_frame_cycles": max((frame.cycles for frame in self.frames), default=None),
+            "latency_cycles": max((frame.latency for frame in self.frames), default=None),
+            "mismatches": self.mismatches,
+        }
+
+    def summary(self) -> str:
+        noun, results = self._found()
+        return (
+            "bit-exact: {found}, simulated by {simulator}\n"
+            "{cycles_per_frame:,.0f} cycles per frame (slowest {slowest_frame_cycles:,}); at most"
+            " {latency_cycles:,} from last pixel to end word"
+        ).format(**self.as_json(), found=found_in(results, self.compared, noun, len(self.frames)))
+
+    def remarks(self) -> list[str]:
+        fitted = [result.frame for result in self.frames if result.fitted_from]
+        if not fitted:
+            return []
+        frame = Size(*fitted[0].shape[::-1])
+        return [f"Fitted {len(fitted)} of {len(self.frames)} pictures to the {frame} frame"]
+
+    def _found(self) -> tuple[str, int]:
+        if self.frames and self.frames[0].boxes is not None:
+            return "boxes", sum(len(frame.boxes or []) for frame in self.frames)
+        return "hits", sum(len(frame.hits) for frame in self.frames)
 
 
 def verify(
@@ -77,73 +114,94 @@ def verify(
     *,
     stalls: bool = False,
     seed: int = 0,
-    simulator: Simulator | None = None,
+    simulator: SimulatorName | None = None,
     waves: PathLike | None = None,
     netlist: bool = False,
     progress: Progress = silent,
 ) -> Verification:
-    """Simulate the Verilog file in a folder from `generate`, with frames back to back.
+    """Simulate the Verilog file in a detector's folder, with frames back to back.
 
-    `stalls` pauses both ports at random. `waves` names a VCD file to write. `netlist` simulates
-    what synthesis makes of the file instead.
+    If no picture has a hit, a frame that has is added. The options are `haarware.verify`'s.
     """
-    design = open_design(design)
-    plan, verilog = design_plan(design), design.verilog()
+    design, simulator = open_design(design), Simulator.named(simulator)
+    if waves is not None:
+        check_output(waves, WAVES)
+    plan, verilog = stated_plan(design), design.verilog()
     sizes, frames = fitted_frames(plan, pictures, colour=plan.options.rgb)
+    work, registers = Workload.of(plan, pictures, frames, drawn=plan.options.overlay), None
+    if plan.options.registers and work.witness is not None:
+        witness = frame_beats(plan, work.witness), Reference(plan).expected(work.witness)
+        registers = RegisterCheck(plan, work.expected, witness)
     if netlist:
         from haarware.sim.netlist import synthesised
 
         verilog = synthesised(verilog, plan.options.name, progress)
 
     def stimulus() -> Iterator[Beats]:
-        for number, frame in enumerate(frames):
-            progress("Simulating", number, len(frames))
+        for number, frame in enumerate(work.frames):
+            progress("Simulating", number, len(work.frames))
             yield frame_beats(plan, frame)
 
-    simulator, camera, share = (
-        simulator or Simulator.best(),
-        plan.options.camera,
-        STALL_SHARE * stalls,
-    )
+    camera, share = plan.options.camera, STALL_SHARE * stalls
     ratio = camera.clock_mhz / (design.report.clock_mhz or camera.clock_mhz) if camera else 1
-    conditions = Conditions(share, share, input_clock_ratio=ratio, seed=seed)
     trace = run_detector(
         plan,
         verilog,
         stimulus(),
-        len(frames),
-        conditions=conditions,
+        len(work.frames),
+        registers=registers,
+        conditions=Conditions(share, share, input_clock_ratio=ratio, seed=seed),
         simulator=simulator,
         waves=waves,
         progress=progress,
     )
 
-    lines = take_lines(trace) if plan.options.overlay else None
-    reference, results, mismatches = Reference(plan), [], []
-    previous_end = trace.first_beats[0] if trace.first_beats else 0
-    last_pixels = trace.last_beats[plan.frame.height - 1 :: plan.frame.height]
+    mismatches = _mismatches(plan, work, trace, registers, stalls)
+    if not work.results:
+        mismatches.append(nothing_compared(plan))
+    results = list(_frame_results(plan, frames, sizes, trace))
+    return Verification(simulator, results, mismatches + swapped_model(design, plan), work.results)
+
+
+def _mismatches(
+    plan: Plan, work: Workload, trace: Trace, registers: RegisterCheck | None, stalls: bool
+) -> list[str]:
+    height, overlay, frames = plan.frame.height, plan.options.overlay, len(work.frames)
+    lines, mismatches = take_lines(trace) if overlay else None, []
     previous_boxes: list[Box] = []
-    for number, (frame, size, packet, last_pixel) in enumerate(
-        zip(frames, sizes, trace.packets, last_pixels, strict=False)
-    ):
-        hits, boxes = read_words(packet.words, plan.options.boxes)
-        problems = word_differences(packet.words, reference.expected(frame))
+    for number, packet in enumerate(trace.packets[:frames]):
+        problems = word_differences(packet.words, work.expected[number])
         if lines is not None:
-            sent = lines[number * len(frame) : (number + 1) * len(frame)]
+            sent, frame = lines[number * height : (number + 1) * height], work.frames[number]
             problems = chain(problems, _video_differences(plan, sent, frame, previous_boxes))
             previous_boxes = word_boxes(packet.words[:-1])[:MAX_DRAWN_BOXES]
-        mismatches += named(problems, number, pictures[number])
+        mismatches += named(problems, work.names[number])
+    if registers:
+        # The probe's own register holds an end word back for as long as the output stalls.
+        exact_gap = not (overlay and stalls)
+        problems = registers.differences(trace.readings, trace.packets[frames:], exact_gap)
+        mismatches += named(problems, "registers")
+
+    ends, line_count = (registers.ends, registers.lines) if registers else (frames, frames * height)
+    if lines is not None and len(lines) != line_count:
+        mismatches.append(f"{line_count} lines of video gave {len(lines)}")
+    if trace.failure:
+        mismatches.append(f"frame {min(len(trace.packets), ends - 1)}: {trace.failure}")
+    if len(trace.packets) != ends:
+        mismatches.append(f"{ends} frames gave {len(trace.packets)} end words")
+    return mismatches
+
+
+def _frame_results(
+    plan: Plan, frames: Sequence[NDArray[np.uint8]], sizes: Sequence[Size], trace: Trace
+) -> Iterator[FrameResult]:
+    previous_end = trace.first_beats[0] if trace.first_beats else 0
+    last_pixels = trace.last_beats[plan.frame.height - 1 :: plan.frame.height]
+    for frame, size, packet, last in zip(frames, sizes, trace.packets, last_pixels, strict=False):
+        hits, boxes = read_words(packet.words, plan.options.boxes)
         fitted_from = None if size == plan.frame else size
         cycles, previous_end = packet.cycle - previous_end, packet.cycle
-        latency = packet.cycle - last_pixel
-        results.append(FrameResult(as_grey(frame), fitted_from, hits, cycles, latency, boxes))
-    if lines is not None and len(lines) != len(frames) * plan.frame.height:
-        mismatches.append(f"{len(frames)} frames gave {len(lines)} lines of video")
-    if trace.failure:
-        mismatches.append(f"frame {min(len(trace.packets), len(frames) - 1)}: {trace.failure}")
-    if not len(trace.packets) == len(results) == len(frames):
-        mismatches.append(f"{len(frames)} frames gave {len(trace.packets)} end words")
-    return Verification(simulator, results, mismatches)
+        yield FrameResult(as_grey(frame), fitted_from, hits, cycles, packet.cycle - last, boxes)
 
 
 def frame_beats(plan: Plan, frame: Grey) -> Beats:
@@ -164,6 +222,7 @@ def run_detector(
     stimulus: Iterable[Beats],
     frames: int,
     *,
+    registers: RegisterCheck | None = None,
     conditions: Conditions = STEADY,
     simulator: Simulator | None = None,
     waves: PathLike | None = None,
@@ -174,7 +233,7 @@ def run_detector(
     With an overlay, frames must have all their lines, and `take_lines` sorts out the trace.
     """
     options, top = plan.options, plan.options.name
-    if options.overlay or options.registers:
+    if options.overlay:
         top += "_probe"
         verilog += b"\n" + to_verilog(Probe(options), top).encode()
     ports = StreamPorts(
@@ -183,14 +242,19 @@ def run_detector(
         HITS,
         options.beat_bytes,
         input_clock=PIXEL_CLOCK if options.camera else None,
+        has_bus=options.registers,
     )
+    packets = frames * (1 + options.overlay * plan.frame.height)
+    if registers:
+        stimulus, packets = chain([registers.before()], stimulus, registers.after()), registers.packets
     return simulate(
         verilog,
         ports,
         stimulus,
-        packets=frames * (1 + options.overlay * plan.frame.height),
+        packets=packets,
         longest_packet=plan.windows_per_frame * (1 + options.boxes),
         patience=_patience(plan),
+        bus=registers.steps if registers else (),
         conditions=conditions,
         simulator=simulator,
         waves=waves,
@@ -215,6 +279,6 @@ def _video_differences(
 ) -> Iterator[str]:
     width, height = plan.frame
     inside = [b for b in boxes if b.x + b.width <= width and b.y + b.height <= height]
-    lines = line_bytes(plan.options, outlined(frame, inside))
+    lines = line_bytes(plan.options, outlined(with_channels(plan.options, frame), inside))
     wanted = line_hashes(lines, plan.options.beat_bytes)[: len(sent)]
     yield from (f"line {y} of the overlay's video is wrong" for y in np.flatnonzero(sent != wanted))

@@ -1,19 +1,50 @@
 // One face for a circuit compiled by Verilator or by CXXRTL, so that a harness is written once.
 // Ports are at most 64 bits wide.
 #pragma once
+#include <cerrno>
 #include <cstdint>
-#include <fstream>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <memory>
 
 // A second level lets a port's name be built from other macros.
 #define SET(dut, port, value) SET_PORT(dut, port, value)
 #define GET(dut, port) GET_PORT(dut, port)
 
+// A write that fails ends the program at once, with 100 plus `errno` as its status.
+struct WaveFile {
+  FILE *file = nullptr;
+
+  void open(const char *path) {
+    check(file = fopen(path, "wb"));
+    const char *signature = "$comment Haarware verify $end\n";
+    write(signature, strlen(signature));
+  }
+  void write(const char *text, size_t length) { check(fwrite(text, 1, length, file) == length); }
+  ~WaveFile() { check(!file || fclose(file) == 0); }
+
+  static void check(bool done) {
+    if (!done) std::_Exit(100 + errno);
+  }
+};
+
 #ifdef USE_VERILATOR
 
 #include "Vdut.h"
 #if VM_TRACE
 #include "verilated_vcd_c.h"
+
+// Verilator's own file waits for ever on a lock that it holds, when a write fails.
+struct VcdFile : VerilatedVcdFile {
+  WaveFile file;
+
+  bool open(const std::string &path) override { return file.open(path.c_str()), true; }
+  void close() override {}
+  ssize_t write(const char *text, ssize_t length) override {
+    return file.write(text, length), length;
+  }
+};
 #endif
 
 #define SET_PORT(dut, port, value) ((dut).top->port = (value))
@@ -23,7 +54,8 @@ struct Dut {
   VerilatedContext context;
   std::unique_ptr<Vdut> top;
 #if VM_TRACE
-  VerilatedVcdC waves;
+  VcdFile file;
+  VerilatedVcdC waves{&file};
 #endif
 
   // Whatever the Verilog leaves uninitialised starts at random.
@@ -62,7 +94,7 @@ struct Dut {
 #if VM_TRACE
   cxxrtl::debug_items items;
   cxxrtl::vcd_writer waves;
-  std::ofstream file;
+  WaveFile file;
 #endif
 
   Dut(int, const char *waves_path) {
@@ -78,7 +110,7 @@ struct Dut {
     top->step();
 #if VM_TRACE
     waves.sample(nanoseconds);
-    file << waves.buffer;
+    file.write(waves.buffer.data(), waves.buffer.size());
     waves.buffer.clear();
 #endif
   }

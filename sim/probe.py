@@ -1,4 +1,4 @@
-"""Lets the two-stream harness run a detector that has more ports."""
+"""Lets the two-stream harness run a detector that has an overlay."""
 
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal
@@ -17,23 +17,22 @@ _LINE_MARK = 1 << 63
 
 
 class Probe(wiring.Component):
-    """Leaves the registers alone. For each line of the overlay's video, which pauses when the
-    output does, it adds a word with `tlast` to the output: the mark, and a hash of the beats.
+    """For each line of the overlay's video, which pauses when the output does, it adds a word with
+    `tlast` to the output: the mark, and a hash of the beats.
     """
 
     def __init__(self, options: Options) -> None:
         self.options = options
         super().__init__(
-            detector_ports(options.model_copy(update={"overlay": False, "registers": False}))
+            detector_ports(options.model_copy(update={"overlay": False}))
         )
 
     def elaborate(self, platform: object) -> Module:
         m, joined = Module(), {name: getattr(self, name) for name in self.signature.members}
-        if self.options.overlay:
-            clock_from_ports(m, self)
-            m.submodules.merged = merged = StreamRegister(OUTPUT_BEAT)
-            connect_axis(m, self, HITS, merged.o)
-            joined |= self._merge(m, merged.i)
+        clock_from_ports(m, self)
+        m.submodules.merged = merged = StreamRegister(OUTPUT_BEAT)
+        connect_axis(m, self, HITS, merged.o)
+        joined |= self._merge(m, merged.i)
         m.submodules.detector = detector_instance(self.options, joined)
         return m
 

@@ -10,15 +10,18 @@ import numpy as np
 from haarware.errors import InputError
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.recogniser.estimate import cycles_per_face
-from haarware.hdl.recogniser.generate import design_tables
+from haarware.hdl.recogniser.generate import design_tables, swapped_tables
 from haarware.hdl.recogniser.top import FACE, IDENTITY, IDENTITY_WORD, UNKNOWN
 from haarware.media.pictures import Picture
 from haarware.recognition.faces import as_face
 from haarware.recognition.reference import Faces, recognise
 from haarware.recognition.tables import Tables
-from haarware.runtime.files import PathLike
+from haarware.runtime.files import PathLike, check_output
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.compiler import Simulator
+from haarware.sim.compiler import Simulator, SimulatorName
+from haarware.sim.faces import face_that_is
+from haarware.sim.outcome import Outcome, counted
+from haarware.runtime.outputs import WAVES
 from haarware.sim.streams import STALL_SHARE, Beats, Conditions, StreamPorts, raster_beats, simulate
 
 # One word in thousands of cycles hardly ever waits, so the output is first blocked until every
@@ -43,10 +46,11 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verification:
-    """`answers` are the circuit's. The latency runs from the first pixel to the first answer.
+class Verification(Outcome):
+    """`answers` are the circuit's to the given faces, and `compared` counts added faces too.
 
-    `cycles_per_face` is the mean gap between answers or, with stalls, the whole run's mean.
+    The latency runs from the first pixel to the first answer. `cycles_per_face` is the mean gap
+    between answers or, with stalls, the whole run's mean.
     """
 
     simulator: Simulator
@@ -54,10 +58,28 @@ class Verification:
     mismatches: list[str]
     cycles_per_face: float | None
     latency: int | None
+    compared: int
 
-    @property
-    def bit_exact(self) -> bool:
-        return not self.mismatches
+    def as_json(self) -> dict[str, object]:
+        return {
+            "bit_exact": self.bit_exact,
+            "simulator": self.simulator,
+            "faces": len(self.answers),
+            "named": sum(answer.person is not None for answer in self.answers),
+            "compared": self.compared,
+            "cycles_per_face": self.cycles_per_face,
+            "latency_cycles": self.latency,
+            "mismatches": self.mismatches,
+        }
+
+    def summary(self) -> str:
+        added = self.compared - len(self.answers)
+        drawn = f", and {counted(added, 'drawn face')}" * bool(added)
+        pace = f"{self.cycles_per_face:,.0f} cycles per face; " if self.cycles_per_face else ""
+        return (
+            "bit-exact: {named:,} of {faces:,} named{drawn}, simulated by {simulator}\n"
+            "{pace}{latency_cycles:,} cycles from the first pixel to its answer"
+        ).format(**self.as_json(), drawn=drawn, pace=pace)
 
 
 def verify(
@@ -66,20 +88,23 @@ def verify(
     *,
     stalls: bool = False,
     seed: int = 0,
-    simulator: Simulator | None = None,
+    simulator: SimulatorName | None = None,
     waves: PathLike | None = None,
     netlist: bool = False,
     progress: Progress = silent,
 ) -> Verification:
     """Simulate the Verilog file in a gallery's folder from `generate`, with faces back to back.
 
-    Each crop is stretched to 32x32. The options are those of `haarware.sim.detector.verify`.
+    Each crop is stretched to 32x32. If none gets a name, or all do, a face is added that shows the
+    other answer. The options are `haarware.verify`'s.
     """
-    design = open_design(design)
+    design, simulator = open_design(design), Simulator.named(simulator)
+    if waves is not None:
+        check_output(waves, WAVES)
     tables, verilog, module = design_tables(design), design.verilog(), design.report.module
     if not len(crops):
         raise InputError("there are no pictures to verify with")
-    faces = np.array([as_face(crop) for crop in crops])
+    faces = _with_both_answers(tables, np.array([as_face(crop) for crop in crops]))
     if netlist:
         from haarware.sim.netlist import synthesised
 
@@ -90,7 +115,7 @@ def verify(
             progress("Simulating", number, len(faces))
             yield raster_beats(face)
 
-    simulator, share = simulator or Simulator.best(), STALL_SHARE * stalls
+    share = STALL_SHARE * stalls
     blocked = _BLOCKED_FACES * cycles_per_face(tables)
     trace = simulate(
         verilog,
@@ -102,10 +127,17 @@ def verify(
         conditions=Conditions(share, share, output_blocked_until=blocked * stalls, seed=seed),
         simulator=simulator,
         waves=waves,
+        private=True,
         progress=progress,
     )
     answers = [Answer.from_word(int(word)) for packet in trace.packets for word in packet.words]
-    mismatches = list(_differences(crops, answers, expected_answers(tables, faces)))
+    wanted = expected_answers(tables, faces)
+    mismatches = list(_differences(crops, answers, wanted))
+    if all(answer.person is None for answer in wanted):
+        mismatches.append(
+            "nothing was compared: no face gets a name, and none could be drawn;"
+            " give a picture of someone in the gallery"
+        )
     if trace.failure:
         mismatches.append(f"face {min(len(answers), len(faces) - 1)}: {trace.failure}")
     if not len(trace.packets) == len(answers) == len(faces):
@@ -116,7 +148,14 @@ def verify(
     latency = ends[0] - trace.first_beats[0] if ends and trace.first_beats else None
     if stalls and pace and latency:  # Answers that were held back leave faster than any is made.
         pace = (latency + ends[-1] - ends[0]) / len(ends)
-    return Verification(simulator, answers, mismatches, pace, latency)
+    mismatches += swapped_tables(design, tables)
+    return Verification(simulator, answers[: len(crops)], mismatches, pace, latency, len(faces))
+
+
+def _with_both_answers(tables: Tables, faces: Faces) -> Faces:
+    seen = {answer.person is not None for answer in expected_answers(tables, faces)}
+    drawn = (face_that_is(tables, named=named) for named in {True, False} - seen)
+    return np.array([*faces, *(face for face in drawn if face is not None)])
 
 
 def expected_answers(tables: Tables, faces: Faces) -> list[Answer]:
@@ -129,7 +168,8 @@ def expected_answers(tables: Tables, faces: Faces) -> list[Answer]:
 def _differences(
     crops: Sequence[Picture], answers: list[Answer], wanted: list[Answer]
 ) -> Iterator[str]:
-    for number, (crop, circuit, reference) in enumerate(zip(crops, answers, wanted, strict=False)):
+    for number, (circuit, reference) in enumerate(zip(answers, wanted, strict=False)):
+        crop = crops[number] if number < len(crops) else "added"
         name = f"face {number}" + (f" ({crop})" if isinstance(crop, str | os.PathLike) else "")
         for field, ours, theirs in zip(Answer._fields, circuit, reference, strict=True):
             if ours != theirs:

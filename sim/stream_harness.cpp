@@ -12,14 +12,19 @@
 #endif
 
 #include "dut.h"
+#if HAS_BUS
+#include "processor.h"
+#endif
 
 #define PASTE(prefix, name) prefix##_##name
 #define PORT(prefix, name) PASTE(prefix, name)
 #define IN(name) PORT(INPUT_PREFIX, name)
 #define OUT(name) PORT(OUTPUT_PREFIX, name)
 
-enum Flag { USER = 1, LAST = 2, IDLE = 4, RESET = 8 };
-enum Event { WORD, LAST_WORD, FIRST_BEAT, LAST_BEAT, WAS_RESET, STUCK, UNSTABLE, FINISHED };
+enum Flag { USER = 1, LAST = 2, IDLE = 4, RESET = 8, PAUSE = 16 };
+enum Event {
+  WORD, LAST_WORD, FIRST_BEAT, LAST_BEAT, WAS_RESET, READING, STUCK, UNSTABLE, UNANSWERED, FINISHED
+};
 
 // A core must stay silent for this long after its last expected packet.
 static const uint64_t LINGER = 2000;
@@ -49,22 +54,23 @@ struct Source {
   size_t held = 0, used = 0;
   uint64_t data = 0;
   unsigned flags = 0;
-  bool offering = false, exhausted = false;
+  bool offering = false, exhausted = false, paused = false;
 
   // Chooses what the input port carries in the coming cycle.
   void drive(Dut &dut) {
     if (!offering) {
       flags = IDLE;
-      if (used == held && !exhausted) {
+      if (used == held && !exhausted && !paused) {
         held = fread(buffer, sizeof buffer[0], 4096, stdin);
         used = 0;
         exhausted = held == 0;
       }
-      if (!exhausted && !pauses.next()) {
+      if (!exhausted && !paused && !pauses.next()) {
         memcpy(&data, buffer[used], INPUT_BYTES);
         flags = buffer[used++][INPUT_BYTES];
+        paused = flags & PAUSE;
       }
-      offering = !(flags & (IDLE | RESET));
+      offering = !(flags & (IDLE | RESET | PAUSE));
     }
     // Nothing may depend on the payload of a beat that is not valid.
     const uint64_t noise = offering || pauses.share == 0 ? 0 : pauses.random();
@@ -75,6 +81,8 @@ struct Source {
     SET(dut, IN(tuser), bool((flags ^ noise) & USER));
 #endif
   }
+
+  bool running() const { return !exhausted && !paused; }
 
   // Says whether the coming clock edge takes the beat.
   bool transfer(Dut &dut, uint64_t cycle) {
@@ -98,6 +106,9 @@ int main(int, char **argv) {
   Pauses sink{std::mt19937(seed + 1), atof(argv[7])};
   const double input_clock_ratio = atof(argv[8]);
   Dut dut(seed, argv[9]);
+#if HAS_BUS
+  Processor processor(argv[10]);
+#endif
 
   uint64_t cycle = 0, packets = 0, words = 0, last_progress = 0;
   bool was_waiting = false, waiting_last = false;
@@ -119,7 +130,7 @@ int main(int, char **argv) {
       SET(dut, INPUT_CLOCK, 0);
       dut.settle(time++);
       source.transfer(dut, cycle);
-      if (!source.exhausted) last_progress = cycle;
+      if (source.running()) last_progress = cycle;
       SET(dut, INPUT_CLOCK, 1);
       dut.settle(time++);
     }
@@ -130,6 +141,9 @@ int main(int, char **argv) {
     const bool ready = cycle >= blocked_until && !sink.next();
     SET(dut, aresetn, !resetting);
     SET(dut, OUT(tready), ready);
+#if HAS_BUS
+    processor.drive(dut);
+#endif
     SET(dut, aclk, 0);
     dut.settle(time);
 
@@ -148,10 +162,19 @@ int main(int, char **argv) {
       if (words <= most_words && packets <= packets_wanted) last_progress = cycle;
     }
     if (source.flags & RESET) report(WAS_RESET, cycle);
-    if (cycle < blocked_until || (source.flags & (IDLE | RESET) && !source.exhausted))
+    if (cycle < blocked_until || (source.flags & (IDLE | RESET) && source.running()))
       last_progress = cycle;
 #ifndef INPUT_CLOCK
     if (source.transfer(dut, cycle)) last_progress = cycle;
+#endif
+#if HAS_BUS
+    if (uint64_t reading; processor.follow(dut, packets, source.paused, reading))
+      report(READING, cycle, reading);
+    if (processor.resting) last_progress = cycle;
+    if (processor.stuck()) {
+      report(UNANSWERED, cycle);
+      return 0;
+    }
 #endif
 
     SET(dut, aclk, 1);

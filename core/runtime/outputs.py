@@ -83,5 +83,6 @@ PLOT = Output(
         rb"%%PDF.*/Creator\s\(%s\)" % PLOT_SIGNATURE.encode(),
     ),
 )
+WAVES = Output("a waveform that `verify` wrote", begins(rb"\$comment Haarware verify \$end\n"))
 # For places that only Haarware writes to: its cache, and `build` in a circuit's folder.
 OWN_FILE = Output("a file of Haarware's", lambda path: True)

@@ -5,11 +5,9 @@ from pathlib import Path
 from haarware.errors import InputError
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.c_header import identity_header, registers_header
-from haarware.hdl.output.design import Design, open_design, write_design
+from haarware.hdl.output.design import DRIVER, Design, add_files, open_design
 from haarware.hdl.system.options import DEFAULT_NAME
 from haarware.runtime.files import PathLike
-
-FOLDER = "driver"
 
 
 def write_driver(design: Design | PathLike) -> Path:
@@ -26,5 +24,7 @@ def write_driver(design: Design | PathLike) -> Path:
         )
     files["haarware_registers.h"] = registers_header()
     files[f"{name}_identity.h"] = identity_header(plan)
-    write_design(design.folder, design.report, {f"{FOLDER}/{n}": text for n, text in files.items()})
-    return design.folder / FOLDER
+    if design.was_edited(f"{DRIVER}/example.c"):  # It is there to be built on.
+        del files["example.c"]
+    add_files(design, {f"{DRIVER}/{file}": text for file, text in files.items()})
+    return design.folder / DRIVER

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import Literal, NotRequired, TypedDict, Unpack
 
 from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.hdl.output.data_sheet import instantiation_page
-from haarware.hdl.output.design import Design, Report, write_design
+from haarware.hdl.output.design import DETECTOR, Design, Report
 from haarware.hdl.output.fusesoc import core_file
 from haarware.hdl.output.testbench import testbench_files
-from haarware.hdl.output.verilog import LINT_WAIVERS, to_verilog
+from haarware.hdl.output.witness import find_witness
+from haarware.hdl.output.circuit import Circuit, Rows
+from haarware.hdl.output.constraints import constraint_files
+from haarware.runtime.keywords import spelt_out
 from haarware.hdl.planning.estimate import Estimate, Estimator
 from haarware.hdl.planning.planner import DEFAULT_CLOCK_MHZ, Goal, Planner
-from haarware.hdl.system.options import Options
+from haarware.hdl.system.options import Camera, Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.top import DetectorTop
 from haarware.hdl.targets.devices import find_device
@@ -25,19 +28,52 @@ from haarware.model.file import load_model, model_hash, model_text
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 
-KIND = "detector"
 MODEL = "model.json"
 
 
+class CameraRequest(TypedDict):
+    clock_mhz: float
+    total: tuple[int, int]
+    buffer_depth: NotRequired[int | None]
+
+
+class Request(TypedDict, total=False):
+    """What to ask of a circuit. Options that are left out or None are chosen so as to reach `fps`
+    on `device` or at `clock_mhz`. `samples` are pictures like those that the circuit will see.
+    """
+
+    fps: float | None
+    device: str | None
+    clock_mhz: float | None
+    name: str | None
+    samples: Sequence[Picture] | None
+    unrolled: int | Literal["all"] | None
+    engines: int | None
+    lanes: int | None
+    pixels_per_clock: int | None
+    min_size: int | None
+    max_size: int | None
+    camera: CameraRequest | Camera | None
+    boxes: bool | None
+    max_hits: int | None
+    min_score: int | None
+    overlay: bool | None
+    rgb: bool | None
+    registers: bool | None
+
+
 @dataclass(frozen=True)
-class Proposal:
-    """A configuration that meets a request, and what to expect of it."""
+class Proposal(Circuit):
+    """A detector's configuration that meets a request, and what to expect of it."""
+
+    HEADER_KEYS = ("model_hash", "window", "stumps", "fps", "device", "clock_mhz")
+    HEADER_KEYS += tuple(key for key in Options.model_fields if key not in ("name", "device"))
 
     estimate: Estimate
     goal: Goal
     # The clock that the circuit must reach, if the request implies one.
     needed_mhz: float | None
-    sample: Grey
+    samples: Sequence[Grey]
     camera_backlog: int | None
 
     @property
@@ -45,7 +81,7 @@ class Proposal:
         estimate, plan = self.estimate, self.estimate.plan
         return Report.model_validate(
             {
-                "kind": KIND,
+                "kind": DETECTOR,
                 "module": plan.options.name,
                 "device": self.goal.device and self.goal.device.name,
                 "clock_mhz": self.needed_mhz,
@@ -66,34 +102,65 @@ class Proposal:
             }
         )
 
+    def component(self) -> DetectorTop:
+        return DetectorTop(self.estimate.plan)
 
+    def summary(self) -> Rows:
+        fields = self.report.model_dump()
+        rows = [
+            ("unrolled stumps", f"{fields['unrolled']} of {fields['stumps']}"),
+            *((k.replace("_", " "), f"{fields[k]}") for k in ("engines", "lanes", "pixels_per_clock")),
+            *self._resource_rows(),
+            ("cycles per frame (estimate)", f"{fields['cycles_per_frame']:,}"),
+            ("cycles per frame, at worst", f"{fields['worst_case_cycles_per_frame']:,}"),
+        ]
+        if fields["camera"]:
+            rows.append(("camera buffer", f"{fields['camera']['buffer_depth']:,} beats"))
+            rows.append(("a crowd needs (estimate)", f"{self.camera_backlog:,} beats"))
+        if self.needed_mhz:
+            rows.append(("clock needed", f"{self.needed_mhz:g} MHz"))
+        return rows
+
+    def _purpose(self) -> str:
+        return f"finds objects in {self.estimate.plan.frame} frames."
+
+    def _companions(self, verilog: str, progress: Progress) -> dict[str, str | bytes]:
+        plan, clock_mhz = self.estimate.plan, self.goal.clock_mhz
+        name, camera = plan.options.name, plan.options.camera
+        if (witness := find_witness(plan, self.samples)) is None:
+            progress("The testbench will fail: give a --sample in which the circuit finds something")
+        testbench = testbench_files(self.estimate, witness, clock_mhz)
+        timing = constraint_files(name, verilog, max(clock_mhz, camera.clock_mhz)) if camera else {}
+        return {
+            f"{name}.md": instantiation_page(self.estimate, self.component()),
+            MODEL: model_text(plan.cascade),
+            f"{name}.core": core_file(name, testbench),
+            **testbench,
+            **timing,
+        }
+
+
+@spelt_out
 def propose(
-    model: Cascade | PathLike,
-    size: tuple[int, int],
-    *,
-    fps: float | None = None,
-    device: str | None = None,
-    clock_mhz: float | None = None,
-    samples: Sequence[Picture] = (),
-    **options: Any,
-) -> Proposal:
-    """Choose and estimate a circuit for frames of `size`, or say why there is none.
-
-    `options` are fields of `Options`; those left out or None are chosen so as to reach `fps` on
-    `device` or at `clock_mhz`. `samples` are pictures like those that the circuit will see.
-    """
+model: Cascade | PathLike, size: tuple[int, int], **request: Unpack[Request]) -> Proposal:
+    """Choose and estimate a circuit for frames of `size`, or say why there is none."""
+    fps, device, clock_mhz = request.get("fps"), request.get("device"), request.get("clock_mhz")
     for name, value, most in (("frame rate", fps, 10**7), ("clock", clock_mhz, 1000)):
         if value is not None and not 0 < value <= most:
             raise InputError(f"the {name} must be above 0 and at most {most}, not {value}")
     cascade, part = load_model(model), find_device(device) if device else None
     check_circuit_can_run(cascade)
-    fixed = {name: value for name, value in options.items() if value is not None}
+    fixed = {name: value for name, value in request.items() if value is not None}
+    fixed = {name: value for name, value in fixed.items() if name in Options.model_fields}
     fixed["frame"] = Size(*size)
+    if fixed.get("unrolled") == "all":
+        fixed["unrolled"] = len(cascade.stumps)
     plain = Options.checked(**fixed)
     if plain.camera:
         fps = max(fps or 0, plain.camera_fps)
     goal = Goal(fps, part, clock_mhz or (part.planning_mhz if part else DEFAULT_CLOCK_MHZ))
-    estimator = Estimator(cascade, plain, samples)
+    samples = request.get("samples")
+    estimator = Estimator(cascade, plain, () if samples is None else samples)
     estimate, backlog, _ = Planner(cascade, fixed, estimator).choose(goal)
 
     needed = clock_mhz
@@ -101,41 +168,41 @@ def propose(
         needed = goal.clock_mhz  # The buffer's depth holds for this clock.
     elif fps and not clock_mhz:
         needed = ceil(fps * estimate.typical_cycles / 1e5) / 10
-    return Proposal(estimate, goal, needed, estimator.frames[0], backlog)
+    return Proposal(estimate, goal, needed, estimator.frames, backlog)
 
 
+@spelt_out
 def generate(
     model: Cascade | PathLike,
     size: tuple[int, int],
     out: PathLike,
     *,
     progress: Progress = silent,
-    **request: Any,
+    **request: Unpack[Request],
 ) -> Design:
     """Write the circuit that `propose` chooses for `request` into the folder `out`."""
-    proposal = propose(model, size, **request)
-    estimate, plan = proposal.estimate, proposal.estimate.plan
-    progress("Generating Verilog")
-    top, name = DetectorTop(plan), plan.options.name
-    testbench = testbench_files(estimate, proposal.sample, proposal.goal.clock_mhz)
-    files = {
-        f"{name}.v": to_verilog(top, name),
-        f"{name}.md": instantiation_page(estimate, top),
-        "lint.vlt": LINT_WAIVERS,
-        MODEL: model_text(plan.cascade),
-        f"{name}.core": core_file(name, testbench),
-        **testbench,
-    }
-    return write_design(out, proposal.report, files)
+    return propose(model, size, **request).write(out, progress=progress)
 
 
 def design_plan(design: Design) -> Plan:
     """The plan that a detector's folder was generated from."""
+    plan = stated_plan(design)
+    if problems := swapped_model(design, plan):
+        raise InputError(problems[0])
+    return plan
+
+
+def stated_plan(design: Design) -> Plan:
+    """The report's options with the folder's model, whether or not that has been swapped."""
     report = design.report.model_dump()
-    if report["kind"] != KIND:
-        raise InputError(f"{design.folder} holds a {report['kind']}, not a {KIND}")
+    if report["kind"] != DETECTOR:
+        raise InputError(f"{design.folder} holds a {report['kind']}, not a {DETECTOR}")
     fields = {name: report[name] for name in Options.model_fields if name in report}
     options = Options.checked(
         **{**fields, "name": report["module"], "engines": fields.get("engines") or 1}
     )
     return Plan(load_model(design.folder / MODEL), options)
+
+
+def swapped_model(design: Design, plan: Plan) -> list[str]:
+    return design.swapped(MODEL, f"{model_hash(plan.cascade):08x}")

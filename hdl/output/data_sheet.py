@@ -27,6 +27,10 @@ def instantiation_page(estimate: Estimate, top: wiring.Component) -> str:
     pixels = (
         "24-bit pixels (green 7:0, blue 15:8, red 23:16)" if options.rgb else "8-bit grey pixels"
     )
+    crossing = (
+        f" `{name}.xdc` (Vivado) and `{name}.sdc` (Quartus) constrain the crossings from the"
+        " camera's clock; do not declare the two clocks unrelated."
+    )
     return f"""\
 # {name}
 
@@ -40,7 +44,7 @@ levels.
 );
 ```
 
-`aresetn` is synchronous and active low.
+`aresetn` is synchronous and active low.{crossing * bool(options.camera)}
 
 **Input.** {pixels} in raster order, {plan.options.pixels_per_clock} a beat with the \
 leftmost in the low byte.

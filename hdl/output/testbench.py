@@ -17,16 +17,18 @@ from haarware.media.pictures import Grey
 FOLDER = "testbench"
 
 
-def testbench_files(estimate: Estimate, frame: Grey, clock_mhz: float) -> dict[str, str]:
+def testbench_files(estimate: Estimate, witness: Grey | None, clock_mhz: float) -> dict[str, str]:
+    """The testbench sends a frame from `find_witness`. With none, it can only fail."""
     plan, options = estimate.plan, estimate.plan.options
-    hits, boxes, flags = Reference(plan).expected(frame)
+    frame = np.zeros(plan.frame[::-1], np.uint8) if witness is None else witness
+    hits, boxes, _ = Reference(plan).expected(frame)
     # A box is looked up as one number, with its first word on top.
     results = (
         hit_words(hits).tolist()
         if boxes is None
         else [place << 64 | score for place, score in box_words(boxes).tolist()]
     )
-    end_word = END_WORD.const({"count": len(results), "faults": flags}).as_bits()
+    end_word = END_WORD.const({"count": len(results), "faults": 0}).as_bits()
     words_each, per_beat, camera = 1 + options.boxes, options.beat_bytes, options.camera
     pace = clock_mhz / camera.clock_mhz if camera else 1
     line_blanking, frame_blanking = options.blanking
@@ -36,9 +38,8 @@ def testbench_files(estimate: Estimate, frame: Grey, clock_mhz: float) -> dict[s
         beats_per_line=plan.beats_per_line,
         height=plan.frame.height,
         data_bits=8 * per_beat,
-        hits=len(results),
+        hits=0 if witness is None else len(results),
         words_each=words_each,
-        within_capacity=int(not flags),
         result="box" if options.boxes else "hit",
         results="boxes" if options.boxes else "hits",
         has_overlay=int(options.overlay),

@@ -15,8 +15,6 @@ module ${name}_tb;
   localparam OVERLAY = ${has_overlay};
   // A hit is one word, and a box two.
   localparam WORDS_EACH = ${words_each};
-  // If the frame has more hits or boxes than the circuit can hold, only its flags are known.
-  localparam WITHIN_CAPACITY = ${within_capacity};
 
   // The frame, and for an overlay the frame again with its boxes drawn.
   reg [${data_bits}-1:0] pixels[0:BEATS*(1+OVERLAY)-1];
@@ -53,6 +51,10 @@ module ${name}_tb;
   );
 
   initial begin
+    if (HITS == 0) begin
+      $$display("FAIL: nothing was compared; generate with a --sample that has ${results}");
+      $$finish;
+    end
     $$readmemh("${name}_pixels.hex", pixels);
     $$readmemh("${name}_words.hex", words);
     repeat (8) @(negedge video_clock);
@@ -88,7 +90,7 @@ module ${name}_tb;
     if (drawn_valid !== 1'b0 && drawn_ready) begin
       if (drawn_user !== (drawn % BEATS == 0) || drawn_last !== ((drawn + 1) % BEATS_PER_LINE == 0))
         fail("wrong video framing");
-      else if ((WITHIN_CAPACITY || drawn < BEATS) && drawn_data !== pixels[drawn])
+      else if (drawn_data !== pixels[drawn])
         fail("wrong video");
       drawn = drawn + 1;
     end
@@ -105,7 +107,7 @@ module ${name}_tb;
       if (hits_last === 1'b0) begin
         result = {result, word};
         count = count + 1;
-        if (WITHIN_CAPACITY && count % WORDS_EACH == 0) begin
+        if (count % WORDS_EACH == 0) begin
           low = 0;
           high = HITS;
           while (low < high)
@@ -115,9 +117,8 @@ module ${name}_tb;
           else if (seen_in[low] === frame) fail("repeated ${result}");
           seen_in[low] = frame;
         end
-      end else if (hits_last !== 1'b1 || word[63:32] !== words[HITS][63:32]) fail("wrong end word");
-      else if (WITHIN_CAPACITY && word !== words[HITS]) fail("wrong end word");
-      else if (count !== word[31:0] * WORDS_EACH) fail("missing ${results}");
+      end else if (hits_last !== 1'b1 || word !== words[HITS]) fail("wrong end word");
+      else if (count !== HITS * WORDS_EACH) fail("missing ${results}");
       else begin
         frame = frame + 1;
         count = 0;

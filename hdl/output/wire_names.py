@@ -13,16 +13,17 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 
 # An escaped identifier ends with a space. The look-behind leaves out `8'hff`, `$signed`, `.port`.
-_NAME = r"(?:\\\S+ |(?<![\w'$.])[A-Za-z_]\w*)"
+_NAME = r"(?<![\w'$.\\])(?:\\\S+ |[A-Za-z_]\w*)"
 _NUMBERED = re.compile(r"_\d+_|\\(port|signal)?\$\S* ")
 _DECLARATION = re.compile(
     rf"^  (input|output|inout|wire|reg|function) ((?:signed )?(?:\[\d+:\d+\] )?)({_NAME})", re.M
 )
 _ASSIGNMENT = re.compile(rf"^ +(?:assign |(?:else )?(?:if \(.*?\) )?)({_NAME})(.*?) (<?=) (.*);$")
 _CONNECTION = re.compile(r"^    \.(\\\S+ |\w+)\((.*)\),?$")
-_INSTANCE = re.compile(rf"^  (\w+) ({_NAME}) \($")
+_INSTANCE = re.compile(rf"^  ({_NAME}) ({_NAME}) \($")
 # The first that an expression has names its wire.
 _OPERATIONS = {
+    "_(": "case",
     " ? ": "mux",
     " + ": "sum",
     " - ": "difference",
@@ -59,11 +60,11 @@ def with_named_wires(verilog: str) -> str:
     """`verilog` is as Yosys writes it: flat declarations, and one operation an assignment."""
     modules = {
         match[1]: _without_repeats(match[0])
-        for match in re.finditer(r"(?ms)^module (\w+)\(.*?^endmodule\n", verilog)
+        for match in re.finditer(rf"(?ms)^module ({_NAME})\(.*?^endmodule\n", verilog)
     }
     names: dict[str, dict[str, str]] = {}
-    # A module's name starts with its parent's, so the longer ones are the children.
-    for module in sorted(modules, key=len, reverse=True):
+    # A module's name starts with its parent's, so children come first.
+    for module in sorted(modules, key=lambda name: -name.count("__")):
         text = "".join(_with_ports_renamed(modules[module], names))
         names[module] = _new_names(text)
         modules[module] = _renamed(text, names[module])
@@ -102,6 +103,8 @@ def _with_ports_renamed(module: str, names: Mapping[str, Mapping[str, str]]) -> 
     for line in module.splitlines(keepends=True):
         if instance := _INSTANCE.match(line):
             ports = names.get(instance[1], {})
+        elif line == "  );\n":
+            ports = {}
         elif connection := _CONNECTION.match(line):
             line = line.replace(connection[1], ports.get(connection[1], connection[1]), 1)
         yield line

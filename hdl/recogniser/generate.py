@@ -1,11 +1,13 @@
 """From a gallery to a folder of Verilog."""
 
+import hashlib
+from dataclasses import dataclass
 from math import ceil
 
 from haarware.errors import InputError
-from haarware.hdl.output.design import Design, Report, write_design
+from haarware.hdl.output.design import RECOGNISER, Design, Report
 from haarware.hdl.output.names import check_module_name
-from haarware.hdl.output.verilog import LINT_WAIVERS, to_verilog
+from haarware.hdl.output.circuit import Circuit, Rows
 from haarware.hdl.recogniser.estimate import cycles_per_face, resources
 from haarware.hdl.recogniser.top import FACE, IDENTITY, RecogniserTop
 from haarware.hdl.targets.devices import DEVICES, find_device
@@ -15,9 +17,38 @@ from haarware.recognition.tables import Tables
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 
-KIND = "recogniser"
 TABLES = "tables.npz"
 DEFAULT_NAME = "haarware_recogniser"
+
+
+@dataclass(frozen=True)
+class RecogniserCircuit(Circuit):
+    """A gallery's tables as a circuit. The enrolled faces are no part of it."""
+
+    HEADER_KEYS = ("model_hash", "threshold", "device", "clock_mhz")
+
+    tables: Tables
+    _report: Report
+
+    @property
+    def report(self) -> RecogniserCircuit:
+        return self._report
+
+    def component(self) -> RecogniserTop:
+        return RecogniserTop(self.tables)
+
+    def summary(self) -> Rows:
+        return [
+            ("device", f"{self.report.device}"),
+            ("cycles per face", f"{self.report.cycles_per_frame:,}"),
+            *self._resource_rows(),
+        ]
+
+    def _purpose(self) -> str:
+        return f"names faces, from a gallery of {self.tables.people:,}. It holds biometric data."
+
+    def _companions(self, verilog: str, progress: Progress) -> dict[str, str | bytes]:
+        return {f"{self.report.module}.md": _page(self.report), TABLES: tables_bytes(self.tables)}
 
 
 def propose(
@@ -27,7 +58,7 @@ def propose(
     device: str | None = None,
     clock_mhz: float | None = None,
     name: str | None = None,
-) -> Report:
+) -> RecogniserCircuit:
     """Estimate a gallery's circuit, or say why it cannot fit `device` or reach `fps` faces."""
     gallery = load_gallery(gallery)
     try:
@@ -50,9 +81,9 @@ def propose(
     reachable = (clock_mhz or part.planning_mhz) * 1e6 / cycles
     if fps and fps > reachable:
         raise InputError(f"{fps:g} faces a second is out of reach; one core gives {reachable:,.0f}")
-    return Report.model_validate(
+    report = Report.model_validate(
         {
-            "kind": KIND,
+            "kind": RECOGNISER,
             "module": module,
             "device": part.name,
             "clock_mhz": clock_mhz or (ceil(fps * cycles / 1e5) / 10 if fps else None),
@@ -61,8 +92,10 @@ def propose(
             "threshold": gallery.tables.threshold,
             "framing": gallery.framing._asdict(),
             "names": gallery.names,
+            "model_hash": _tables_hash(gallery.tables),
         }
     )
+    return RecogniserCircuit(gallery.tables, report)
 
 
 def generate(
@@ -76,23 +109,25 @@ def generate(
     progress: Progress = silent,
 ) -> Design:
     """Write a gallery's circuit into the folder `out`. The enrolled faces are not copied there."""
-    gallery = load_gallery(gallery)
-    report = propose(gallery, fps=fps, device=device, clock_mhz=clock_mhz, name=name)
-    progress("Generating Verilog")
-    files: dict[str, str | bytes] = {
-        f"{report.module}.v": to_verilog(RecogniserTop(gallery.tables), report.module),
-        f"{report.module}.md": _page(report),
-        "lint.vlt": LINT_WAIVERS,
-        TABLES: tables_bytes(gallery.tables),
-    }
-    return write_design(out, report, files)
+    circuit = propose(gallery, fps=fps, device=device, clock_mhz=clock_mhz, name=name)
+    return circuit.write(out, progress=progress)
 
 
 def design_tables(design: Design) -> Tables:
     """The tables that a recogniser's folder was generated from."""
-    if design.report.kind != KIND:
-        raise InputError(f"{design.folder} holds a {design.report.kind}, not a {KIND}")
+    if design.report.kind != RECOGNISER:
+        raise InputError(f"{design.folder} holds a {design.report.kind}, not a {RECOGNISER}")
     return load_tables(design.folder / TABLES)
+
+
+def swapped_tables(design: Design, tables: Tables) -> list[str]:
+    return design.swapped(TABLES, _tables_hash(tables))
+
+
+def _tables_hash(tables: Tables) -> str:
+    arrays = tables.mean, tables.projection, tables.templates, tables.stumps.astype("<u2")
+    content = b"".join(array.tobytes() for array in arrays) + b"%d" % tables.threshold
+    return hashlib.sha256(content).hexdigest()[:8]
 
 
 def _page(report: Report) -> str:

@@ -1,0 +1,149 @@
+"""Puts a detector's registers through their paces, before and after the frames of a run."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from haarware.hdl.lib.words import END_WORD
+from haarware.hdl.output.witness import result_count
+from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.reference import Expected
+from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
+from haarware.hdl.video.registers import reset_values
+from haarware.hdl.video.words import Flag
+from haarware.sim.comparison import word_differences
+from haarware.sim.streams import Beats, BusStep, Packet, Reading, Step, pause
+
+_OFFSETS = {register.name: register.offset for register in REGISTERS}
+_OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": 1 << ADDRESS_BITS - 1}
+_ONES = 2**32 - 1
+_FRAME_EVENT, _FAULT_EVENT = 1, 2
+
+
+class _Wanted(NamedTuple):
+    """What a read must give. A `value` of None is the gap between the last two end words."""
+
+    register: str
+    value: int | None
+    irq: bool
+    when: str
+
+
+class RegisterCheck:
+    """A processor's program, the video that goes with it, and what both should give.
+
+    After the run's own frames, whose results are `sent`, come `witness` at a threshold that only
+    its best result reaches; a line while disabled; a line that is cut short; and `witness` at a
+    threshold that nothing reaches. `witness` is a frame's beats and its results.
+    """
+
+    def __init__(
+        self, plan: Plan, sent: Sequence[Expected], witness: tuple[Beats, Expected]
+    ) -> None:
+        self.plan, self._beats, self._expected = plan, *witness
+        self.steps: list[BusStep] = []
+        self._wanted: list[_Wanted] = []
+        self._when, self._irq = "", False
+        # End words and lines so far. The probe makes a packet of each line of an overlay.
+        self.ends = self.lines = 0
+        scores = self._expected.boxes or self._expected.hits.tolist()
+        self._best: int = max(result[-1] for result in scores)
+
+        self._after_reset()
+        self._after_frames(sent)
+        self._while_disabled()
+        self._after_a_fault()
+
+    @property
+    def packets(self) -> int:
+        return self.ends + self.lines * self.plan.options.overlay
+
+    def before(self) -> Beats:
+        return pause(self.plan.options.beat_bytes)
+
+    def after(self) -> list[Beats]:
+        wait, line = self.before(), self._beats[: self.plan.beats_per_line]
+        return [wait, self._beats, wait, line, wait, line, self._beats, wait]
+
+    def differences(
+        self, readings: Sequence[Reading], packets: Sequence[Packet], exact_gap: bool
+    ) -> Iterator[str]:
+        """`packets` are those of `after`. Without `exact_gap`, any count of cycles above 0 does."""
+        gap = packets[2].cycle - packets[1].cycle if exact_gap and len(packets) > 2 else None
+        for (name, value, irq, when), reading in zip(self._wanted, readings, strict=False):
+            wanted = (gap or reading.value or 1) if value is None else value
+            if reading.value != wanted:
+                yield f"{name} {when}: circuit {reading.value:#x}, reference {wanted:#x}"
+            if reading.irq != irq:
+                yield f"irq {when}: circuit {reading.irq:d}, reference {irq:d}"
+            if reading.error:
+                yield f"an access {when} was not answered with OKAY"
+        for packet, least in zip(packets[::2], (self._best, self._best + 1), strict=False):
+            for problem in word_differences(packet.words, self._reaching(least)):
+                yield f"at a threshold of {least}: {problem}"
+        if len(packets) > 1 and not END_WORD.from_bits(int(packets[1].words[-1])).faults:
+            yield "a frame that was cut short has no flag"
+
+    def _reaching(self, least: int) -> Expected:
+        hits, boxes, flags = self._expected
+        if boxes is None:
+            return Expected(hits[hits[:, -1] >= least], None, flags)
+        return Expected(hits, [box for box in boxes if box.score >= least], flags)
+
+    def _after_reset(self) -> None:
+        initial = dict.fromkeys(_OFFSETS, 0) | reset_values(self.plan)
+        masks = {r.name: 2**r.layout.size - 1 for r in REGISTERS if r.access is Access.WRITE}
+        self._wait("after reset")
+        self._read(**initial)
+        for word in (_ONES, 0x5555_5555, 0xAAAA_AAAA):
+            self._when = f"after writing {word:#x} everywhere"
+            self._write(**dict.fromkeys(_OFFSETS, word))
+            self._read(**initial | {name: word & mask for name, mask in masks.items()})
+        self._when = "after writing two of its bytes"
+        self.steps.append(BusStep(Step.WRITE, _OFFSETS["threshold"], 0x1122_3344, 0b0110))
+        self._read(threshold=0xAA22_33AA)
+        self._write(**{name: initial[name] for name in masks})
+
+    def _after_frames(self, sent: Sequence[Expected]) -> None:
+        flags = int(np.bitwise_or.reduce([int(expected.flags) for expected in sent]))
+        self._wait("after the frames", ends=len(sent), lines=len(sent) * self.plan.frame.height)
+        self._read(frames=len(sent), skipped=0, results=result_count(sent[-1]), faults=flags)
+        self._write(irq_enable=_FRAME_EVENT)
+        self._irq = True
+        self._read(irq_status=_FRAME_EVENT | _FAULT_EVENT * bool(flags))
+        self._write(irq_status=_ONES, faults=_ONES, irq_enable=_FAULT_EVENT, threshold=self._best)
+        self._when, self._irq = "after it was cleared", False
+        self._read(irq_status=0, faults=0)
+
+    def _while_disabled(self) -> None:
+        self._wait("after a frame at a higher threshold", ends=1, lines=self.plan.frame.height)
+        self._read(frames=self.ends, results=result_count(self._reaching(self._best)))
+        self._write(control=0, threshold=self._best + 1)
+        self._wait("after a frame while disabled", lines=1)
+        self._read(frames=self.ends, skipped=1)
+        self._write(control=1)
+
+    def _after_a_fault(self) -> None:
+        self._wait("after a frame that was cut short", ends=2, lines=1 + self.plan.frame.height)
+        self._irq = True
+        self._read(frames=self.ends, results=0, cycles=None, faults=Flag.EARLY_START)
+        self._write(irq_status=_FAULT_EVENT, faults=Flag.EARLY_START)
+        self._when, self._irq = "after a fault was cleared", False
+        self._read(irq_status=_FRAME_EVENT, faults=0)
+        self.steps.append(BusStep(Step.RESUME))
+
+    def _wait(self, when: str, ends: int = 0, lines: int = 0) -> None:
+        """Let the video go on to its next pause, and wait for the packets that that brings."""
+        self._when, self.ends, self.lines = when, self.ends + ends, self.lines + lines
+        if self.steps:
+            self.steps.append(BusStep(Step.RESUME))
+        self.steps.append(BusStep(Step.WAIT, value=self.packets))
+
+    def _read(self, **values: int | None) -> None:
+        for name, value in values.items():
+            self.steps.append(BusStep(Step.READ, _OFFSETS[name]))
+            self._wanted.append(_Wanted(name, value, self._irq, self._when))
+
+    def _write(self, **values: int) -> None:
+        self.steps += [BusStep(Step.WRITE, _OFFSETS[name], value) for name, value in values.items()]
