@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 from recognition_data import DATA, People, outcomes, parser, print_row, split
 
-from haarware import Box, Detector, Recogniser, read_picture
+from haarware import Box, Recogniser, read_picture
 from haarware.media.pictures import Grey, find_pictures
 from haarware.recognition.faces import cut_face
-from haarware.recognition.finding import find_faces
+from haarware.recognition.finding import find_faces, framing_detector
 from haarware.train.recognition.enrolment import enroll
 
 FRAME = (480, 360)
@@ -38,7 +38,7 @@ def write(people: People, folder: Path) -> Path:
 
 def find_portraits(people: People, rng: np.random.Generator) -> list[tuple[str, Grey, Box]]:
     """Paste each portrait several times, and keep those that the detector finds."""
-    detector, found = Detector(), []
+    detector, found = framing_detector(None), []
     for name, own in people.items():
         for portrait in PASTES * list(own):
             photograph, (left, top, right, bottom) = paste(portrait, rng)

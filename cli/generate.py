@@ -79,7 +79,11 @@ def generate(
     total = Size.parse(camera_total) if camera_total else frame
     camera: CameraRequest | None = None
     if camera_clock is not None:
-        camera = {"clock_mhz": camera_clock, "total": total or (0, 0), "buffer_depth": camera_buffer}
+        camera = {
+            "clock_mhz": camera_clock,
+            "total": total or (0, 0),
+            "buffer_depth": camera_buffer,
+        }
     elif camera_total or camera_buffer:
         raise InputError("--camera-total and --camera-buffer need --camera-clock")
     circuit = propose(

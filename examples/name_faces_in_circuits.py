@@ -10,19 +10,15 @@ from pathlib import Path
 
 import haarware
 from haarware.grouping import group_hits
-from haarware.hdl.detector.generate import generate as generate_detector
-from haarware.hdl.recogniser.generate import generate as generate_recogniser
 from haarware.recognition.faces import cut_face
-from haarware.sim.detector import verify as run_detector
-from haarware.sim.recogniser import verify as run_recogniser
 
 FRAME = (320, 240)
 
 
 def main(gallery_file: str, photograph: str, out: Path) -> None:
-    model, gallery = haarware.load_model("face"), haarware.load_gallery(gallery_file)
+    model, gallery = haarware.load_model("face-cascade"), haarware.load_gallery(gallery_file)
 
-    detected = run_detector(generate_detector(model, FRAME, out / "detector"), [photograph])
+    detected = haarware.verify(haarware.generate(model, FRAME, out / "detector"), [photograph])
     if detected.mismatches:
         sys.exit(detected.mismatches[0])
     (result,) = detected.frames
@@ -33,7 +29,7 @@ def main(gallery_file: str, photograph: str, out: Path) -> None:
         sys.exit("The detector found no face.")
     faces = [cut_face(result.frame, box, gallery.framing) for box in boxes]
 
-    named = run_recogniser(generate_recogniser(gallery, out / "recogniser"), faces)
+    named = haarware.verify(haarware.generate(gallery, out / "recogniser"), faces)
     if named.mismatches:
         sys.exit(named.mismatches[0])
     names = ["unknown" if a.person is None else gallery.names[a.person] for a in named.answers]

@@ -5,9 +5,9 @@ uv run python examples/virtual_board.py
 
 from tempfile import TemporaryDirectory
 
+from haarware import generate
 from haarware.firmware.detector import BoardDetector
 from haarware.firmware.virtual import virtual_board
-from haarware.hdl.detector.generate import generate
 from haarware.hdl.detector.scenes import portrait
 
 with TemporaryDirectory() as folder:

@@ -10,11 +10,11 @@ from haarware.firmware.link.packets import Identity
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.witness import nothing_compared
-from haarware.sim.outcome import Outcome
 from haarware.media.pictures import Picture
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.comparison import Workload, found_in, fitted_frames, named, word_differences
+from haarware.sim.comparison import Workload, fitted_frames, found_in, named, word_differences
+from haarware.sim.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,15 @@ class BoardVerification(Outcome):
     compared: int
 
     def as_json(self) -> dict[str, object]:
-        keys = "port", "bit_exact", "frames", "compared", "frames_per_second", "repeats", "mismatches"
+        keys = (
+            "port",
+            "bit_exact",
+            "frames",
+            "compared",
+            "frames_per_second",
+            "repeats",
+            "mismatches",
+        )
         return {self._noun: self.results, **{key: getattr(self, key) for key in keys}}
 
     def summary(self) -> str:
@@ -85,5 +93,13 @@ def verify_board(
     fitted = sum(size != plan.frame for size in sizes)
     pace = len(work.frames) / seconds
     return BoardVerification(
-        str(port), len(frames), fitted, plan.options.boxes, results, pace, link.repeats, mismatches, work.results
+        str(port),
+        len(frames),
+        fitted,
+        plan.options.boxes,
+        results,
+        pace,
+        link.repeats,
+        mismatches,
+        work.results,
     )

@@ -14,12 +14,12 @@ from haarware.geometry import Size
 from haarware.grouping import Box
 from haarware.hdl.detector.scenes import fit
 from haarware.hdl.lib.words import END_WORD, word_hits
+from haarware.hdl.output.witness import find_witness, result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected, Reference
-from haarware.hdl.output.witness import find_witness, result_count
-from haarware.sim.outcome import counted
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.media.pictures import Picture, as_grey, as_image
+from haarware.sim.outcome import counted
 
 MISMATCHES_PER_FRAME = 10
 
@@ -53,7 +53,12 @@ class Workload(NamedTuple):
 
     @classmethod
     def of(
-        cls, plan: Plan, pictures: Sequence[Picture], frames: list[NDArray[np.uint8]], *, drawn: bool = False
+        cls,
+        plan: Plan,
+        pictures: Sequence[Picture],
+        frames: list[NDArray[np.uint8]],
+        *,
+        drawn: bool = False,
     ) -> "Workload":
         """Add what it takes to see results leave the circuit, and if `drawn`, on the next frame."""
         reference = Reference(plan)

@@ -17,9 +17,17 @@ from typing import Literal
 from platformdirs import user_cache_path
 
 from haarware.errors import InputError, missing_extra
-from haarware.hdl.tools import OLDEST, check_cache, is_installed, package_folder, run_tool, version_line, wheel_command
-from haarware.sim.cache import cached
+from haarware.hdl.tools import (
+    OLDEST,
+    check_cache,
+    is_installed,
+    package_folder,
+    run_tool,
+    version_line,
+    wheel_command,
+)
 from haarware.runtime.progress import Progress, silent
+from haarware.sim.cache import cached
 
 DUT_HEADER = Path(__file__).with_name("dut.h")
 _COMPILERS = ("c++", "g++", "clang++")
@@ -120,7 +128,9 @@ def _includes(folder: Path, name: str, files: Sequence[str]) -> str:
     return name
 
 
-def _verilate(folder: Path, top: str, waves: bool, progress: Progress) -> tuple[list[str], list[tuple[str, str]]]:
+def _verilate(
+    folder: Path, top: str, waves: bool, progress: Progress
+) -> tuple[list[str], list[tuple[str, str]]]:
     command = ["verilator", "--cc", "dut.v", "--top-module", top, "--prefix", "Vdut", "--Mdir", "."]
     command += ["-O3", "--x-assign", "unique", "--x-initial", "unique", "--inline-mult", "0"]
     command += ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--output-split-cfuncs", "2000"]

@@ -11,12 +11,9 @@ from numpy.typing import NDArray
 from haarware.geometry import Size
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import stated_plan, swapped_model
-from haarware.hdl.output.witness import nothing_compared
-from haarware.runtime.outputs import WAVES
-from haarware.sim.outcome import Outcome
-from haarware.sim.registers import RegisterCheck
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.output.witness import nothing_compared
 from haarware.hdl.planning.cycles import engine_cycles
 from haarware.hdl.planning.video_estimate import longest_silence
 from haarware.hdl.system.plan import Plan
@@ -25,10 +22,20 @@ from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, word_boxes
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.runtime.files import PathLike, check_output
+from haarware.runtime.outputs import WAVES
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.comparison import Workload, found_in, fitted_frames, named, read_words, word_differences
+from haarware.sim.comparison import (
+    Workload,
+    fitted_frames,
+    found_in,
+    named,
+    read_words,
+    word_differences,
+)
 from haarware.sim.compiler import Simulator, SimulatorName
+from haarware.sim.outcome import Outcome
 from haarware.sim.probe import Probe, line_hashes, take_lines
+from haarware.sim.registers import RegisterCheck
 from haarware.sim.streams import (
     STALL_SHARE,
     STEADY,
@@ -89,11 +96,13 @@ class Verification(Outcome):
 
     def summary(self) -> str:
         noun, results = self._found()
+        found = found_in(results, self.compared, noun, len(self.frames))
         return (
-            "bit-exact: {found}, simulated by {simulator}\n"
-            "{cycles_per_frame:,.0f} cycles per frame (slowest {slowest_frame_cycles:,}); at most"
-            " {latency_cycles:,} from last pixel to end word"
-        ).format(**self.as_json(), found=found_in(results, self.compared, noun, len(self.frames)))
+            f"bit-exact: {found}, simulated by {self.simulator}\n"
+            f"{self.cycles_per_frame:,.0f} cycles per frame"
+            f" (slowest {max(frame.cycles for frame in self.frames):,}); at most"
+            f" {max(frame.latency for frame in self.frames):,} from last pixel to end word"
+        )
 
     def remarks(self) -> list[str]:
         fitted = [result.frame for result in self.frames if result.fitted_from]
@@ -246,7 +255,10 @@ def run_detector(
     )
     packets = frames * (1 + options.overlay * plan.frame.height)
     if registers:
-        stimulus, packets = chain([registers.before()], stimulus, registers.after()), registers.packets
+        stimulus, packets = (
+            chain([registers.before()], stimulus, registers.after()),
+            registers.packets,
+        )
     return simulate(
         verilog,
         ports,

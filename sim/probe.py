@@ -23,9 +23,7 @@ class Probe(wiring.Component):
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        super().__init__(
-            detector_ports(options.model_copy(update={"overlay": False}))
-        )
+        super().__init__(detector_ports(options.model_copy(update={"overlay": False})))
 
     def elaborate(self, platform: object) -> Module:
         m, joined = Module(), {name: getattr(self, name) for name in self.signature.members}

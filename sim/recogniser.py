@@ -17,11 +17,11 @@ from haarware.recognition.faces import as_face
 from haarware.recognition.reference import Faces, recognise
 from haarware.recognition.tables import Tables
 from haarware.runtime.files import PathLike, check_output
+from haarware.runtime.outputs import WAVES
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.compiler import Simulator, SimulatorName
 from haarware.sim.faces import face_that_is
 from haarware.sim.outcome import Outcome, counted
-from haarware.runtime.outputs import WAVES
 from haarware.sim.streams import STALL_SHARE, Beats, Conditions, StreamPorts, raster_beats, simulate
 
 # One word in thousands of cycles hardly ever waits, so the output is first blocked until every

@@ -7,14 +7,13 @@ from typing import Literal, NotRequired, TypedDict, Unpack
 
 from haarware.errors import InputError
 from haarware.geometry import Size
+from haarware.hdl.output.circuit import Circuit, Rows
+from haarware.hdl.output.constraints import constraint_files
 from haarware.hdl.output.data_sheet import instantiation_page
 from haarware.hdl.output.design import DETECTOR, Design, Report
 from haarware.hdl.output.fusesoc import core_file
 from haarware.hdl.output.testbench import testbench_files
 from haarware.hdl.output.witness import find_witness
-from haarware.hdl.output.circuit import Circuit, Rows
-from haarware.hdl.output.constraints import constraint_files
-from haarware.runtime.keywords import spelt_out
 from haarware.hdl.planning.estimate import Estimate, Estimator
 from haarware.hdl.planning.planner import DEFAULT_CLOCK_MHZ, Goal, Planner
 from haarware.hdl.system.options import Camera, Options
@@ -26,6 +25,7 @@ from haarware.model.cascade import Cascade
 from haarware.model.circuits import check_circuit_can_run
 from haarware.model.file import load_model, model_hash, model_text
 from haarware.runtime.files import PathLike
+from haarware.runtime.keywords import spelt_out
 from haarware.runtime.progress import Progress, silent
 
 MODEL = "model.json"
@@ -66,8 +66,10 @@ class Request(TypedDict, total=False):
 class Proposal(Circuit):
     """A detector's configuration that meets a request, and what to expect of it."""
 
-    HEADER_KEYS = ("model_hash", "window", "stumps", "fps", "device", "clock_mhz")
-    HEADER_KEYS += tuple(key for key in Options.model_fields if key not in ("name", "device"))
+    HEADER_KEYS = (
+        *("model_hash", "window", "stumps", "fps", "device", "clock_mhz"),
+        *(key for key in Options.model_fields if key not in ("name", "device")),
+    )
 
     estimate: Estimate
     goal: Goal
@@ -109,7 +111,10 @@ class Proposal(Circuit):
         fields = self.report.model_dump()
         rows = [
             ("unrolled stumps", f"{fields['unrolled']} of {fields['stumps']}"),
-            *((k.replace("_", " "), f"{fields[k]}") for k in ("engines", "lanes", "pixels_per_clock")),
+            *(
+                (k.replace("_", " "), f"{fields[k]}")
+                for k in ("engines", "lanes", "pixels_per_clock")
+            ),
             *self._resource_rows(),
             ("cycles per frame (estimate)", f"{fields['cycles_per_frame']:,}"),
             ("cycles per frame, at worst", f"{fields['worst_case_cycles_per_frame']:,}"),
@@ -128,7 +133,9 @@ class Proposal(Circuit):
         plan, clock_mhz = self.estimate.plan, self.goal.clock_mhz
         name, camera = plan.options.name, plan.options.camera
         if (witness := find_witness(plan, self.samples)) is None:
-            progress("The testbench will fail: give a --sample in which the circuit finds something")
+            progress(
+                "The testbench will fail: give a --sample in which the circuit finds something"
+            )
         testbench = testbench_files(self.estimate, witness, clock_mhz)
         timing = constraint_files(name, verilog, max(clock_mhz, camera.clock_mhz)) if camera else {}
         return {
@@ -142,7 +149,8 @@ class Proposal(Circuit):
 
 @spelt_out
 def propose(
-model: Cascade | PathLike, size: tuple[int, int], **request: Unpack[Request]) -> Proposal:
+    model: Cascade | PathLike, size: tuple[int, int], **request: Unpack[Request]
+) -> Proposal:
     """Choose and estimate a circuit for frames of `size`, or say why there is none."""
     fps, device, clock_mhz = request.get("fps"), request.get("device"), request.get("clock_mhz")
     for name, value, most in (("frame rate", fps, 10**7), ("clock", clock_mhz, 1000)):
@@ -150,8 +158,7 @@ model: Cascade | PathLike, size: tuple[int, int], **request: Unpack[Request]) ->
             raise InputError(f"the {name} must be above 0 and at most {most}, not {value}")
     cascade, part = load_model(model), find_device(device) if device else None
     check_circuit_can_run(cascade)
-    fixed = {name: value for name, value in request.items() if value is not None}
-    fixed = {name: value for name, value in fixed.items() if name in Options.model_fields}
+    fixed = {k: v for k, v in request.items() if v is not None and k in Options.model_fields}
     fixed["frame"] = Size(*size)
     if fixed.get("unrolled") == "all":
         fixed["unrolled"] = len(cascade.stumps)

@@ -20,7 +20,9 @@ def constraint_files(name: str, verilog: str, fastest_mhz: float) -> dict[str, s
     modules = re.findall(rf"(?m)^module {name}__(\w+{SYNCHRONISER})\(", verilog)
     paths = sorted(module.split("__") for module in modules)
     head = _PURPOSE.format(name=name) + "{usage}\n"
-    limit = f"# In ns: the period of the faster clock.\nset limit {floor(1e6 / fastest_mhz) / 1e3}\n"
+    limit = (
+        f"# In ns: the period of the faster clock.\nset limit {floor(1e6 / fastest_mhz) / 1e3}\n"
+    )
     xdc = head.format(usage=f"# Vivado: read_xdc -ref {name} {name}.xdc, after your clocks.")
     sdc = head.format(usage="# Quartus: list this file after the one that creates your clocks.")
     return {
@@ -51,6 +53,4 @@ def _sdc(path: list[str]) -> str:
     if path[-1] not in _COUNTER_CLOCKS:
         return f"set_false_path -to [get_pins -compatibility_mode {{{instance}|stage*|clrn}}]\n"
     end = f"-to [get_registers {{{instance}|stage0[*]}}]"
-    return (
-        f"set_max_delay {end} $limit\nset_false_path -hold {end}\nset_max_skew {end} $limit\n"
-    )
+    return f"set_max_delay {end} $limit\nset_false_path -hold {end}\nset_max_skew {end} $limit\n"

@@ -103,7 +103,10 @@ def _frame_with(plan: Plan, patch: Grey, level: Level) -> Grey:
         lacking[place] = patch.astype(np.float32) - seen[place]
         scale = 1.25**-level.number
         enlarged = Image.fromarray(lacking).transform(
-            plan.frame, Image.Transform.AFFINE, (scale, 0, 0, 0, scale, 0), Image.Resampling.BILINEAR
+            plan.frame,
+            Image.Transform.AFFINE,
+            (scale, 0, 0, 0, scale, 0),
+            Image.Resampling.BILINEAR,
         )
         frame = np.clip(frame + np.asarray(enlarged), 0, 255)
     return frame.round().astype(np.uint8)

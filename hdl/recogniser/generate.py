@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import ceil
 
 from haarware.errors import InputError
+from haarware.hdl.output.circuit import Circuit, Rows
 from haarware.hdl.output.design import RECOGNISER, Design, Report
 from haarware.hdl.output.names import check_module_name
-from haarware.hdl.output.circuit import Circuit, Rows
 from haarware.hdl.recogniser.estimate import cycles_per_face, resources
 from haarware.hdl.recogniser.top import FACE, IDENTITY, RecogniserTop
 from haarware.hdl.targets.devices import DEVICES, find_device
@@ -31,7 +31,7 @@ class RecogniserCircuit(Circuit):
     _report: Report
 
     @property
-    def report(self) -> RecogniserCircuit:
+    def report(self) -> Report:
         return self._report
 
     def component(self) -> RecogniserTop:

@@ -13,6 +13,7 @@ from haarware.hdl.lib.words import Fault
 from haarware.hdl.recogniser.generate import design_tables, generate, propose
 from haarware.hdl.recogniser.top import FACE, IDENTITY
 from haarware.recognition.gallery import Gallery
+from haarware.recognition.gallery_file import tables_bytes
 from haarware.sim.recogniser import Answer, expected_answers, verify
 from haarware.sim.streams import Conditions, Flag, StreamPorts, raster_beats, simulate
 from haarware.train.recognition.learning import learn_gallery
@@ -121,7 +122,7 @@ def test_what_cannot_fit_or_keep_up_is_refused_at_once(gallery):
         propose(with_people(random_tables(0, 137, 6, 30)), device="LFE5U-25F-6")
     with pytest.raises(InputError, match="out of reach"):
         propose(gallery, fps=10**5)
-    assert propose(gallery, fps=5000).clock_mhz == 20.6
+    assert propose(gallery, fps=5000).report.clock_mhz == 20.6
 
 
 TESTBENCH = """
@@ -155,3 +156,18 @@ def test_no_unknown_bit_reaches_the_answer_in_a_four_state_simulator(design, tmp
     assert [Answer.from_word(int(word, 16))] == expected_answers(
         design_tables(design), FACES[14:15]
     )
+
+
+def test_a_check_always_sees_a_name_and_a_stranger(design):
+    for face, person in (FACES[12], 0), (np.zeros((32, 32), np.uint8), None):
+        result = verify(design, [face])
+        assert ([answer.person for answer in result.answers], result.compared) == ([person], 2)
+        assert result.mismatches == []
+
+
+def test_a_check_in_which_nobody_can_be_named_fails(design, gallery, tmp_path):
+    copy = shutil.copytree(design.folder, tmp_path / "copy")
+    (copy / "tables.npz").write_bytes(tables_bytes(replace(gallery.tables, threshold=30_000)))
+    nothing, swapped = verify(copy, [np.zeros((32, 32), np.uint8)]).mismatches
+    assert nothing.startswith("nothing was compared")
+    assert "tables.npz is not what the circuit was generated from" in swapped

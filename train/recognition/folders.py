@@ -12,7 +12,7 @@ from haarware.detector import Detector
 from haarware.errors import InputError
 from haarware.media.pictures import Grey, find_pictures, read_picture
 from haarware.recognition.faces import Framing, as_face, cut_face
-from haarware.recognition.finding import find_close_ups, find_faces
+from haarware.recognition.finding import find_close_ups, find_faces, framing_detector
 from haarware.recognition.gallery import (
     FRAMING_HIGH,
     FRAMING_LOW,
@@ -52,7 +52,7 @@ def read_people(
     pictures, strays = _list_pictures(Path(folder))
     jobs = [(own, path) for own, paths in pictures.items() for path in paths]
     threads = None if framing else 1  # Threads would only wait for each other over crops.
-    read = partial(_read_face, Detector(threads=threads), framing)
+    read = partial(_read_face, framing_detector(threads), framing)
     results = []
     for result in map_in_order(read, jobs, threads):
         results.append(result)
