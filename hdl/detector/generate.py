@@ -139,7 +139,7 @@ class Proposal(Circuit):
         testbench = testbench_files(self.estimate, witness, clock_mhz)
         timing = constraint_files(name, verilog, max(clock_mhz, camera.clock_mhz)) if camera else {}
         return {
-            f"{name}.md": instantiation_page(self.estimate, self.component()),
+            f"{name}.md": instantiation_page(self.estimate),
             MODEL: model_text(plan.cascade),
             f"{name}.core": core_file(name, testbench),
             **testbench,

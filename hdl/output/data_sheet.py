@@ -6,6 +6,7 @@ from haarware.hdl.lib.words import Fault
 from haarware.hdl.output.testbench import FOLDER
 from haarware.hdl.planning.estimate import Estimate
 from haarware.hdl.system.plan import Plan
+from haarware.hdl.system.top import detector_ports
 from haarware.hdl.video.register_map import register_table
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, least_score
 
@@ -16,13 +17,14 @@ If you want only the video, tie `m_axis_hits_tready` high.
 """
 
 
-def instantiation_page(estimate: Estimate, top: wiring.Component) -> str:
+def instantiation_page(estimate: Estimate) -> str:
     plan, options, name = estimate.plan, estimate.plan.options, estimate.plan.options.name
-    ports = ",\n".join(f"  .{port}({port})" for port in top.signature.members).splitlines()
+    members = detector_ports(options)
+    ports = ",\n".join(f"  .{port}({port})" for port in members).splitlines()
     connections = "\n".join(
         f"{line:56}// {'in' if member.flow == wiring.In else 'out'}, {member.shape} bit"
         + "s" * (member.shape != 1)
-        for line, member in zip(ports, top.signature.members.values(), strict=True)
+        for line, member in zip(ports, members.values(), strict=True)
     )
     pixels = (
         "24-bit pixels (green 7:0, blue 15:8, red 23:16)" if options.rgb else "8-bit grey pixels"

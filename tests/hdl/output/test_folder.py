@@ -8,6 +8,8 @@ import pytest
 import haarware
 from haarware import InputError
 from haarware.firmware.driver import write_driver
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.top import detector_ports
 from haarware.recognition.gallery import Gallery
 from support.people import random_tables, synthetic_people
 from support.spots import SPOTS
@@ -25,14 +27,16 @@ def test_a_gallerys_circuit_is_private_and_keeps_nothing_of_the_one_before(tmp_p
     haarware.generate(SPOTS, (8, 8), tmp_path)
     haarware.generate(gallery(2), tmp_path, name="old")
     (tmp_path / "notes.txt").write_text("mine")
-    design = haarware.generate(gallery(1), out=tmp_path, name="new")
-    written = {"new.v", "new.md", "lint.vlt", "tables.npz", "report.json"}
+    design = haarware.generate(gallery(1), out=tmp_path, name="next")
+    written = {"next.v", "next.md", "lint.vlt", "tables.npz", "report.json"}
     assert names(tmp_path) == {*written, "notes.txt"}
     for path in (*(tmp_path / name for name in written), design.build_folder("part").parent):
         assert path.stat().st_mode & 0o077 == 0, path
 
     design.verilog_path.write_text("// Edited\n" + design.verilog_path.read_text())
-    with pytest.raises(InputError, match=r"new\.v is from the earlier gallery and has been edited"):
+    with pytest.raises(
+        InputError, match=r"next\.v is from the earlier gallery and has been edited"
+    ):
         haarware.generate(gallery(1), tmp_path, name="newer")
 
 
@@ -42,7 +46,7 @@ def test_edits_and_linked_files_outlive_the_next_circuit(tmp_path):
     edited = [folder / "old.md", folder / "driver/example.c"]
     for path in edited:
         path.write_text("mine")
-    write_driver(haarware.generate(SPOTS, (8, 8), folder, name="new", registers=True))
+    write_driver(haarware.generate(SPOTS, (8, 8), folder, name="next", registers=True))
     assert [path.read_text() for path in edited] == ["mine", "mine"]
     assert not names(folder) & {"old.v", "old.core", "testbench/old_tb.v"}
 
@@ -67,13 +71,9 @@ def test_a_report_cannot_list_a_file_outside_its_folder(tmp_path, listed):
 
 @pytest.mark.parametrize("model", [SPOTS, gallery(1)], ids=["model", "gallery"])
 def test_names_that_clash_are_refused(model):
-    size, everything = (32, 32), {"overlay": True, "registers": True}
-    camera = {"clock_mhz": 1, "total": size}
-    circuits = (
-        haarware.propose(SPOTS, size, camera=camera, **everything),
-        haarware.propose(gallery(1)),
-    )
-    ports = [port for circuit in circuits for port in circuit.component().signature.members]
+    size, camera = (32, 32), {"clock_mhz": 1, "total": (32, 32)}
+    everything = Options(frame=size, camera=camera, overlay=True, registers=True)
+    ports = [*detector_ports(everything), "s_axis_face_tdata", "m_axis_identity_tready"]
     for name in (*ports, "wire", "std", "TOP", "haarware_pins", "Nul", "LUT4", "DP16KD", "rPLL"):
         with pytest.raises(InputError, match=repr(name)):
             haarware.propose(model, size, name=name)
