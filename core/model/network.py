@@ -16,6 +16,7 @@ MAX_WEIGHTS = 1_000_000
 MAX_MULTIPLICATIONS = 100_000_000
 MAX_LAYER_WEIGHT = 127
 MAX_PIXEL_GAIN = 2**14 - 1
+BONUS_LEVELS = 6
 MIN_OUTPUT, MAX_OUTPUT = -(2**15), 2**15 - 1
 
 # The outputs dx, dy and dz of a network that corrects its hits.
@@ -90,9 +91,14 @@ class Layer(Record):
 
 
 class NetworkStage(Record):
-    """Adds its output to `carry` 256ths of the score so far, and rejects a sum below `floor`."""
+    """Adds its output to `carry` 256ths of the score so far, and rejects a sum below `floor`.
+
+    Coarse levels have fewer windows, each likelier to be an object, so each level up to
+    `BONUS_LEVELS` also adds `level_bonus`.
+    """
 
     carry: Annotated[StrictInt, Field(ge=0, le=1023)]
+    level_bonus: Annotated[StrictInt, Field(ge=0, le=255)] = 0
     floor: Annotated[StrictInt, Field(ge=MIN_OUTPUT, le=MAX_OUTPUT)]
     layers: Annotated[tuple[Layer, ...], Field(min_length=1, max_length=MAX_LAYERS), FailFast()]
 

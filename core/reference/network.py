@@ -10,6 +10,7 @@ from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.model.cascade import MAX_HIT_SCORE, Cascade
 from haarware.model.network import (
+    BONUS_LEVELS,
     CORRECTION_BITS,
     MAX_NUDGE,
     MAX_OUTPUT,
@@ -81,7 +82,7 @@ class Judge:
             reached.append(len(hits))
             stage, outputs = runner.stage, runner.outputs(inputs)
             classes = min(cascade.class_count, stage.outputs)
-            _add_scores(hits, outputs, classes, stage.carry)
+            _add_scores(hits, outputs, classes, stage.carry, stage.level_bonus)
             kept = np.flatnonzero(hits[:, 3] >= stage.floor)
             hits, inputs = hits.take(kept, axis=0), inputs.take(kept, axis=0)
         _square_margins(hits, stage.floor, network.score_shift)
@@ -91,13 +92,14 @@ class Judge:
 
 
 @bare_kernel
-def _add_scores(hits: Ints, outputs: Ints, classes: int, carry: int) -> None:
+def _add_scores(hits: Ints, outputs: Ints, classes: int, carry: int, level_bonus: int) -> None:
     for hit in range(len(hits)):
         best = 0
         for kind in range(1, classes):
             if outputs[hit, kind] > outputs[hit, best]:
                 best = kind
         score = (carry * hits[hit, 3] >> 8) + outputs[hit, best]
+        score += level_bonus * min(hits[hit, 0], BONUS_LEVELS)
         hits[hit, 3], hits[hit, 4] = min(max(score, MIN_OUTPUT), MAX_OUTPUT), best
 
 

@@ -89,7 +89,8 @@ def with_network(
         best = [max(oracle.stage_outputs(layers, values)[:classes]) for values in inputs]
         scores = np.clip((carry * scores >> 8) + best, -32768, 32767)
         floor = int(np.quantile(scores, 1 - keep))
-        stages.append(NetworkStage(layers=layers, carry=carry, floor=floor))
+        bonus = int(rng.choice([0, 3, 11, 255]))
+        stages.append(NetworkStage(layers=layers, carry=carry, level_bonus=bonus, floor=floor))
     shift = int(rng.integers(0, 5))
     network = Network(
         gain=gain, damping=damping, corrects=corrects, score_shift=shift, stages=stages

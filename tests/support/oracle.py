@@ -88,7 +88,8 @@ def decide(cascade, proposal, window):
     for stage in network.stages:
         outputs = stage_outputs(stage.layers, inputs)
         best = max(outputs[: len(cascade.classes) or 1])
-        score = clamp(((stage.carry * score) >> 8) + best, -32768, 32767)
+        bonus = stage.level_bonus * min(level, 6)
+        score = clamp(((stage.carry * score) >> 8) + best + bonus, -32768, 32767)
         if score < stage.floor:
             return None
     score = min(((score - stage.floor) ** 2 >> network.score_shift) + 1, 32767)

@@ -136,6 +136,16 @@ def test_colour_equals_the_oracle(weights, offset):
         Detector(cascade).detect(picture[:, :, 0])
 
 
+def test_the_level_bonus_stops_growing_at_level_six():
+    stage = straining_stage((4, 4), 1, shift=31).model_copy(
+        update={"carry": 0, "floor": 0, "level_bonus": 5}
+    )
+    model = changed(accept_all((4, 4)), network=Network(gain=1, damping=1, stages=[stage]))
+    hits = Scanner(model).hits(np.zeros((40, 40), np.uint8))
+    assert hits[:, 0].max() > 7
+    assert np.array_equal(hits[:, 3], (5 * np.minimum(hits[:, 0], 6)) ** 2 + 1)
+
+
 def test_sizes_bound_the_objects_and_not_the_window():
     cascade = changed(accept_all(), boxes=[(4, 4)])
     picture = random_picture(np.random.default_rng(0), 30, 25)
