@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from haarware.hdl.detector.generate import generate, propose
 from haarware.hdl.synthesis.yosys import synthesise
-from haarware.hdl.targets.devices import Family
+from haarware.hdl.targets.ecp5 import ECP5
 from haarware.hdl.tools import scratch_folder
 
 VGA = (640, 480)
@@ -22,7 +22,7 @@ def row(choice: tuple[str, ...]) -> str:
         (folder / "outer.v").write_text(
             design.verilog().decode().replace(core, f"(* blackbox *) {core}")
         )
-        used = synthesise(folder, ["outer.v"], top, Family.ECP5)
+        used = synthesise(folder, ["outer.v"], top, ECP5)
     plain = propose("face", VGA).estimate.resources
     estimated = design.report.model_dump()["estimated_resources"]["luts"] - plain.luts
     cells = [

@@ -43,7 +43,7 @@ def build(
 
 
 def _build_board(folder: Path, board: str, baud: int | None, program: bool, as_json: bool) -> None:
-    from haarware.firmware.build import VIVADO, build_board
+    from haarware.firmware.build import build_board, vendor_command
 
     with progress_display() as progress:
         result = build_board(folder, board, baud=baud, program=program, progress=progress)
@@ -54,7 +54,8 @@ def _build_board(folder: Path, board: str, baud: int | None, program: bool, as_j
     if result.bitstream:
         say(f"Wrote {result.bitstream}" + ", and programmed the board" * program)
     else:
-        say(f"Wrote a Vivado project. In {result.folder}, run: {' '.join(VIVADO)}")
+        command = " ".join(vendor_command(result.board))
+        say(f"Wrote a Vivado project. In {result.folder}, run: {command}")
 
 
 def _report(result: "Build", frames_per_second: float | None, as_json: bool) -> None:
@@ -68,6 +69,4 @@ def _report(result: "Build", frames_per_second: float | None, as_json: bool) -> 
             rows.append(("frames per second (estimate)", f"{frames_per_second:,.2f}"))
         print_table([result.device.name, "routed" if result.clock_mhz else "synthesised"], rows)
     if not result.meets_timing:
-        raise CheckFailed(
-            f"timing is missed: {result.clock_mhz:.1f} MHz, where {result.target_mhz:g} is needed"
-        )
+        raise CheckFailed(f"timing is missed: {'; '.join(result.missed_clocks)}")

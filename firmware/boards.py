@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 from amaranth.build import Platform
 
 from haarware.errors import InputError
-from haarware.hdl.targets.devices import Device, find_device
+from haarware.hdl.targets.devices import find_device
+from haarware.hdl.targets.target import Device
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,8 @@ class Board:
 
     `loader` is openFPGALoader's name for the board, and `reset` a button among the platform's
     resources, unless the platform has a default reset. `held_high` is a resource and one of its
-    signals, which must be driven high.
+    signals, which must be driven high. `pulled_up` is a resource and those of its signals
+    that must only be kept from falling low.
     """
 
     name: str
@@ -24,6 +26,7 @@ class Board:
     loader: str
     reset: str | None = None
     held_high: tuple[str, str] | None = None
+    pulled_up: tuple[str, tuple[str, ...]] | None = None
 
     @property
     def device(self) -> Device:
@@ -45,7 +48,9 @@ BOARDS = [
             f"LFE5U-{size}F-6",
             "ulx3s",
             reset="button_pwr",
-            held_high=("esp32", "gpio0"),  # Otherwise the ESP32 may restart the FPGA.
+            # With its GPIO0 low, the ESP32 may restart the FPGA. That pin is the platform's `en`
+            # from v3.1.6 on, and each of the two has another job on the other boards.
+            pulled_up=("esp32", ("gpio0", "en")),
         )
         for size in (12, 25, 45, 85)
     ),

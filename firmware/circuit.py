@@ -1,24 +1,20 @@
 """The Verilog that a board runs: a folder's detector, made to fit, inside the top level."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import Board
 from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, Identity
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
-from haarware.hdl.detector.generate import design_plan, propose
-from haarware.hdl.lib.memories import block_count
+from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.top import DetectorTop
-from haarware.hdl.targets.devices import Resources
 from haarware.runtime.progress import Progress
-
-LINK_RAMS = block_count(8, BLOCKS_HELD * BLOCK_BYTES)
 
 
 class BoardCircuit(NamedTuple):
@@ -44,37 +40,37 @@ def board_circuit(
         raise InputError(f"the baud rate must be one of {rates} on this board, not {baud}")
 
     fitted, detector, reduced_to = fitted_plan(plan, board), design.verilog(), None
-    if fitted.options != plan.options:
+    if fitted.options.model_copy(update={"device": plan.options.device}) != plan.options:
         reduced_to = fitted.options.unrolled
         progress(f"Too large for the {board.name}: generating it with --unrolled {reduced_to}")
+    if fitted.options != plan.options:
         detector = to_verilog(DetectorTop(fitted), name).encode()
     top = BoardTop(fitted.options, Identity.of(design), board.clock_hz, baud)
     verilog = detector + b"\n" + to_verilog(top, f"{name}_board").encode()
     return BoardCircuit(f"{name}_board", verilog, baud, reduced_to)
 
 
-def must_fit(needed: Resources, board: Board) -> None:
+def fitted_plan(plan: Plan, board: Board) -> Plan:
+    """The plan, or a slower one with the same hits. The link is slower still."""
+    link_rams = board.device.target.fabric.block_count(8, BLOCKS_HELD * BLOCK_BYTES)
+    for options in _ever_smaller(plan, board):
+        fitted = Plan(plan.cascade, options, plan.steps)
+        needed = fitted.resources._replace(rams=fitted.resources.rams + link_rams)
+        if not needed.shortfalls(board.device.usable):
+            break
     if shortfalls := needed.shortfalls(board.device.capacity):
         raise CheckFailed(
             f"it does not fit the {board.name}: with the link it needs {', '.join(shortfalls)};"
             " generate it with a smaller --size or --max-hits, a larger --min-size or fewer options"
         )
+    return fitted
 
 
-def fitted_plan(plan: Plan, board: Board) -> Plan:
-    """The plan, or a slower one with the same hits. The link is slower still."""
-    for options in _ever_smaller(plan.options):
-        estimate = propose(plan.cascade, plan.frame, **options).estimate
-        needed = estimate.resources._replace(rams=estimate.resources.rams + LINK_RAMS)
-        if not needed.shortfalls(board.device.usable):
-            break
-    must_fit(needed, board)
-    return estimate.plan
-
-
-def _ever_smaller(options: Options) -> Iterator[dict[str, Any]]:
-    own = options.model_dump(exclude={"frame"})
-    yield own
+def _ever_smaller(plan: Plan, board: Board) -> Iterator[Options]:
+    options = plan.options
+    if plan.target is not board.device.target:
+        options = options.model_copy(update={"device": board.part})
+    yield options
+    single = dict.fromkeys(("lanes", "engines", "pixels_per_clock"), 1)
     for halvings in range(options.unrolled.bit_length()):
-        single = dict.fromkeys(("lanes", "engines", "pixels_per_clock"), 1)
-        yield own | single | {"unrolled": options.unrolled >> halvings}
+        yield options.model_copy(update=single | {"unrolled": options.unrolled >> halvings})

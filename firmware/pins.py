@@ -25,6 +25,13 @@ class Pins(Elaboratable):
             port = getattr(platform.request(resource, 0, dir="-"), signal)
             m.submodules.held = held = io.Buffer("o", port)
             m.d.comb += held.o.eq(1)
+        if board.pulled_up:
+            resource, signals = board.pulled_up
+            ports = platform.request(resource, 0, dir="-")
+            for signal in signals:
+                # A pin that is in use gets the platform's pull-up; an unused one is pulled down.
+                m.submodules[f"pulled_{signal}"] = pulled = io.Buffer("o", getattr(ports, signal))
+                m.d.comb += [pulled.o.eq(1), pulled.oe.eq(0)]
         m.submodules.board = Instance(
             self.module, i_clock=ClockSignal(), i_reset=reset, i_rx=rx.i, o_tx=tx.o, o_led=led.o
         )

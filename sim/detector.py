@@ -15,7 +15,6 @@ from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.output.witness import nothing_compared
 from haarware.hdl.planning.cycles import engine_cycles
-from haarware.hdl.planning.video_estimate import longest_silence
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_channels
 from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
@@ -282,8 +281,10 @@ def _patience(plan: Plan) -> int:
     options = plan.options
     buffered = (options.camera and options.camera.buffer_depth) or 0
     # Three passes over every level, and three pyramid pixels for each in a camera's buffer.
-    columns = 3 * plan.bases[-1] + 3 * buffered * options.pixels_per_clock + PIPELINE_ALLOWANCE
-    return columns * (1 + plan.lanes * int(engine_cycles(plan)[-1])) + longest_silence(plan)
+    columns = (
+        3 * plan.schedule.bases[-1] + 3 * buffered * options.pixels_per_clock + PIPELINE_ALLOWANCE
+    )
+    return columns * (1 + plan.lanes * int(engine_cycles(plan)[-1])) + plan.longest_silence
 
 
 def _video_differences(

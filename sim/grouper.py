@@ -12,9 +12,8 @@ from haarware.hdl.lib.streams import CLOCK_PORTS, axis_ports, clock_from_ports, 
 from haarware.hdl.lib.words import END_WORD, hit_words
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.grouper import Grouper, round_overhead
+from haarware.hdl.video.grouper import Grouper
 from haarware.hdl.video.output import BoxWords
-from haarware.hdl.video.words import least_score
 from haarware.sim.streams import STEADY, Conditions, Flag, StreamPorts, Trace, simulate
 
 
@@ -27,9 +26,11 @@ class _Top(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         clock_from_ports(m, self)
-        m.submodules.grouper = grouper = Grouper(self.plan)
-        m.submodules.words = words = BoxWords(self.plan)
-        m.d.comb += grouper.threshold.eq(least_score(self.plan))
+        m.submodules.grouper = grouper = Grouper(self.plan.grouper)
+        m.submodules.words = words = BoxWords(
+            self.plan.grouper.grouping, self.plan.windows_per_frame, drawn=False
+        )
+        m.d.comb += grouper.threshold.eq(self.plan.least_score)
         connect_axis(m, self, "i", grouper.i)
         wiring.connect(m, grouper.o, words.i)
         connect_axis(m, self, "o", words.o)
@@ -61,6 +62,6 @@ class GrouperBench:
             stimulus,
             packets=len(frames),
             longest_packet=2 * max(map(len, frames)),
-            patience=capacity * (capacity + round_overhead(self.plan)),
+            patience=capacity * (capacity + self.plan.grouper.round_overhead),
             conditions=conditions,
         )

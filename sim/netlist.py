@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Template
 
 from haarware.hdl.synthesis.yosys import synthesise
-from haarware.hdl.targets.devices import Family
+from haarware.hdl.targets.ecp5 import ECP5
 from haarware.hdl.tools import package_folder, scratch_folder
 from haarware.runtime.progress import Progress, silent
 
@@ -22,7 +22,7 @@ def synthesised(verilog: bytes, top: str, progress: Progress = silent) -> bytes:
         (folder / "core.v").write_bytes(verilog)
         # One wire a bit and no aliases: a simulator sees loops in vectors that feed themselves.
         write = "splitnets; opt_clean -purge; write_verilog -noattr netlist.v"
-        synthesise(folder, ["core.v"], top, Family.ECP5, then=write)
+        synthesise(folder, ["core.v"], top, ECP5, then=write)
         return b"\n".join([(folder / "netlist.v").read_bytes(), *_cell_models()])
 
 

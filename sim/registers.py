@@ -10,7 +10,6 @@ from haarware.hdl.output.witness import result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
-from haarware.hdl.video.registers import reset_values
 from haarware.hdl.video.words import Flag
 from haarware.sim.comparison import word_differences
 from haarware.sim.streams import Beats, BusStep, Packet, Reading, Step, pause

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.link import packets
 from haarware.firmware.link.packets import BLOCK_BYTES, Identity, Kind, Packet
+from haarware.hdl.detector.options import MAX_FRAME_SIDE
 from haarware.hdl.lib.words import END_WORD
-from haarware.hdl.system.options import MAX_FRAME_SIDE
 from haarware.media.pictures import Grey
 from haarware.runtime.files import PathLike
 

@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design
-from haarware.hdl.video.words import least_score
 from haarware.model.file import model_hash
 
 VERSION = 1
@@ -98,7 +97,7 @@ class Identity(NamedTuple):
             options.min_size or 0,
             min(options.max_size or 0, 0xFFFF),
             options.hit_capacity * options.boxes,
-            least_score(plan),
+            plan.least_score,
         )
 
     @property

@@ -85,7 +85,6 @@ class Proposal(Circuit):
             {
                 "kind": DETECTOR,
                 "module": plan.options.name,
-                "device": self.goal.device and self.goal.device.name,
                 "clock_mhz": self.needed_mhz,
                 "fps": self.goal.fps,
                 "cycles_per_frame": estimate.typical_cycles,
@@ -159,7 +158,7 @@ def propose(
     cascade, part = load_model(model), find_device(device) if device else None
     check_circuit_can_run(cascade)
     fixed = {k: v for k, v in request.items() if v is not None and k in Options.model_fields}
-    fixed["frame"] = Size(*size)
+    fixed |= {"frame": Size(*size), "device": part and part.name}
     if fixed.get("unrolled") == "all":
         fixed["unrolled"] = len(cascade.stumps)
     plain = Options.checked(**fixed)
@@ -168,7 +167,7 @@ def propose(
     goal = Goal(fps, part, clock_mhz or (part.planning_mhz if part else DEFAULT_CLOCK_MHZ))
     samples = request.get("samples")
     estimator = Estimator(cascade, plain, () if samples is None else samples)
-    estimate, backlog, _ = Planner(cascade, fixed, estimator).choose(goal)
+    estimate, backlog, _ = Planner(estimator).choose(goal)
 
     needed = clock_mhz
     if plain.camera:

@@ -7,15 +7,17 @@ both the vote and the floor: a window is rejected when its slack turns negative.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from haarware.hdl.lib.pipeline import signed_shape
+from haarware.geometry import Size
+from haarware.hdl.lib.pipeline import bits_for, signed_shape
 from haarware.model.cascade import Cascade, Rect
 
 
 @dataclass(frozen=True)
-class Step:
+class StumpStep:
     """One stump. `gains` are added to the slack, from zero if `restart`, as `Stump.votes` are."""
 
     rects: tuple[Rect, ...]
@@ -46,6 +48,27 @@ class Step:
         return columns
 
 
+@dataclass(frozen=True)
+class Judging:
+    """What all of a cascade's stumps share. Integral sums wrap at `sum_bits`."""
+
+    window: Size
+    sum_bits: int
+    min_contrast: int
+    max_contrast: int
+    threshold_shift: int
+
+    @classmethod
+    def of(cls, cascade: Cascade, steps: Sequence[StumpStep]) -> Self:
+        bits = max(step.feature_bits for step in steps)
+        contrasts = cascade.min_contrast, cascade.max_contrast
+        return cls(cascade.window, bits, *contrasts, cascade.threshold_shift)
+
+    @property
+    def contrast_bits(self) -> int:
+        return bits_for(self.max_contrast)
+
+
 def feature_bits(rects: Sequence[Rect], cascade: Cascade) -> int:
     """The width of the feature's signed worst case. Partial sums may wrap: the wraps cancel."""
     weights = np.zeros(cascade.window[::-1], np.int64)
@@ -55,8 +78,8 @@ def feature_bits(rects: Sequence[Rect], cascade: Cascade) -> int:
     return int(signed_shape(255 * lowest, 255 * highest).width)
 
 
-def cascade_steps(cascade: Cascade) -> list[Step]:
-    steps: list[Step] = []
+def cascade_steps(cascade: Cascade) -> tuple[StumpStep, ...]:
+    steps: list[StumpStep] = []
     last = len(cascade.stumps) - 1
     floor = max_slack = 0
     for stage in cascade.stages:
@@ -72,6 +95,8 @@ def cascade_steps(cascade: Cascade) -> list[Step]:
             floor, max_slack = next_floor, max(max_slack + max(below, otherwise), 0)
             bits = feature_bits(stump.rects, cascade)
             steps.append(
-                Step(stump.rects, bits, stump.threshold, restart, (below, otherwise), max_slack)
+                StumpStep(
+                    stump.rects, bits, stump.threshold, restart, (below, otherwise), max_slack
+                )
             )
-    return steps
+    return tuple(steps)

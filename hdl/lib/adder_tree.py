@@ -7,8 +7,9 @@ from functools import cache
 
 from amaranth import Const, Value
 
-from haarware.hdl.lib.carry_chains import CarryChains, Operand
-from haarware.hdl.lib.pipeline import delay, register
+from haarware.hdl.lib.carry_chains import CarryChains, Operand, shared_adders
+from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.pipeline import bits_for, delay, register
 
 
 def odd_part(number: int) -> tuple[int, int]:
@@ -77,14 +78,23 @@ class AdderTree:
         self.adders += negated
         self.latency = self._root.depth + negated if self._root else 0
 
+    def cost(self, bits: float) -> Cost:
+        """About one operand in three has to wait a cycle for its partner."""
+        return shared_adders(self.adders, bits) + Cost(flip_flops=1.3 * self.adders * bits)
+
     def build(
-        self, chains: CarryChains, values: Sequence[Value], bits: int, name: str, start: int = 0
+        self,
+        chains: CarryChains,
+        values: Sequence[Value],
+        bits: int,
+        name: str,
+        among: tuple[str, int] | None = None,
     ) -> Value:
         """The sum modulo `2**bits`, unsigned.
 
-        Trees of one `name` share chains, stage by stage; `start` is the stage of the `values`.
+        Trees share chains, stage by stage, `among` a family and from the stage of their `values`.
         """
-        m = chains.m
+        m, (family, start) = chains.m, among or (name, 0)
 
         @cache
         def total(source: int | tuple[_Term, _Term]) -> Value:
@@ -96,7 +106,7 @@ class AdderTree:
                 Operand(delay(m, total(t.source), depth - t.depth, f"{name}_wait"), t.shift)
                 for t in source
             )
-            rank = name, start + depth
+            rank = family, start + depth
             return register(
                 m, chains.add(first, second, bits, rank, subtract=source[1].negative), name
             )
@@ -107,3 +117,32 @@ class AdderTree:
         if self._root.negative:
             return register(m, -result, name, bits)
         return (result | Const(0, bits))[:bits]
+
+
+@dataclass(frozen=True)
+class PlainSum:
+    """Adds `count` numbers of 0 to `highest` in pairs, each sum no wider than it must be."""
+
+    count: int
+    highest: int
+
+    @property
+    def latency(self) -> int:
+        return (self.count - 1).bit_length()
+
+    def cost(self) -> Cost:
+        bits, additions = bits_for(self.highest) + 2, self.count - 1
+        return shared_adders(additions, bits) + Cost(flip_flops=(additions + 2) * bits)
+
+    def build(self, chains: CarryChains, values: Sequence[Value], name: str) -> Value:
+        for stage in range(self.latency):
+            size, sums = 2 ** (stage + 1), []
+            for first in range(0, len(values), 2):
+                value, *other = values[first : first + 2]
+                if other:
+                    members = min(size, self.count - first // 2 * size)
+                    bits = bits_for(members * self.highest)
+                    value = chains.add(Operand(value), Operand(other[0]), bits, (name, stage))
+                sums.append(register(chains.m, value, f"{name}_of_{size}_{first // 2}"))
+            values = sums
+        return values[0]

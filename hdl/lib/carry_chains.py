@@ -12,8 +12,15 @@ from typing import NamedTuple, Self
 
 from amaranth import Cat, Const, Module, Signal, Value
 
+from haarware.hdl.lib.cost import Cost
+
 # A chain this long is still quicker than a block RAM.
 MAX_CHAIN_BITS = 52
+
+
+def shared_adders(count: float, bits: float) -> Cost:
+    """Adders that share chains, about four to each, without their registers."""
+    return count * Cost(adder_bits=bits + 1, chains=0.27)
 
 
 class Operand(NamedTuple):
@@ -30,7 +37,7 @@ class CarryChains:
         self.m = m
         # Zero, but for the cycle after a reset. Yosys would cut a chain at a constant guard.
         # Its feedback keeps Yosys from merging all guards into one, far from most of the chains.
-        self._guard, starting = Signal(init=1, name="guard"), Signal(init=1)
+        self._guard, starting = Signal(init=1, name="guard"), Signal(init=1, name="starting")
         m.d.sync += [starting.eq(0), self._guard.eq(self._guard & ~starting)]
         self._pending: dict[tuple[Hashable, bool], list[tuple[Value, Value, Signal]]] = {}
 

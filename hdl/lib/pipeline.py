@@ -1,4 +1,4 @@
-"""Registers for pipelines that never stall. Flip-flops are plentiful; LUTs are what we save."""
+"""Registers and small tables for pipelines that never stall. `delays.py` has the long waits."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -62,6 +62,7 @@ def history(
 
 
 def delay(m: Module, value: Value, cycles: int, name: str) -> Value:
+    """A short wait, in flip-flops."""
     assert cycles >= 0, name
     return history(m, value, cycles, name)[-1]
 

@@ -7,7 +7,8 @@ partial product is one LUT: of two bits of the digit, and two of the other facto
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from haarware.hdl.lib.carry_chains import CarryChains, Operand
+from haarware.hdl.lib.carry_chains import CarryChains, Operand, shared_adders
+from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.pipeline import lookup, register
 
 DIGITS = (-1, 0, 1, 2)
@@ -23,6 +24,13 @@ def digit_count(highest: int) -> int:
 def product_latency(highest: int) -> int:
     """Of `product` and `square`, for a factor that is at most `highest`."""
     return 1 + (digit_count(highest) - 1).bit_length()
+
+
+def product_cost(bits: float, highest: int) -> Cost:
+    """Of a number with this many bits, times at most `highest`. A square has half its bits."""
+    rows = digit_count(highest)
+    partial = rows * Cost(luts=bits + 3, flip_flops=2 * bits + 6)
+    return partial + shared_adders(rows - 1, bits + 4)
 
 
 def product(m: Module, value: Value, factor: Value, highest: int, bits: int, name: str) -> Value:

@@ -4,6 +4,8 @@ from amaranth import ClockDomain, Module, Mux, ShapeLike, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, register
 
@@ -52,6 +54,10 @@ class StreamRegister(_Buffer):
 class SkidBuffer(_Buffer):
     """Registers valid, payload and ready. Latency 1, one word a cycle; not ready in reset."""
 
+    @staticmethod
+    def cost(width: int) -> Cost:
+        return Cost(luts=width + 5, flip_flops=2 * width + 3)
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
         incoming = Value.cast(self.i.payload)
@@ -78,6 +84,11 @@ class Fifo(_Buffer):
     def __init__(self, shape: ShapeLike, depth: int) -> None:
         self.depth = depth
         super().__init__(shape)
+
+    @staticmethod
+    def cost(fabric: Fabric, width: int, depth: int) -> Cost:
+        pointers = adders(3, bits_for(depth - 1))
+        return Ram.cost(fabric, width, depth) + pointers + Cost(luts=15, flip_flops=width)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

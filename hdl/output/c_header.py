@@ -3,7 +3,6 @@
 from haarware.grouping import JOIN_LEVELS, LEVEL_SCALES, SCALE_BITS
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.register_map import MAGIC, REGISTERS, VERSION
-from haarware.hdl.video.registers import reset_values
 
 
 def registers_header() -> str:
@@ -38,7 +37,7 @@ def registers_header() -> str:
 
 def identity_header(plan: Plan) -> str:
     """`NAME_identity.h`, with an initialiser for the driver's `haarware_identity`."""
-    name, values = plan.options.name, reset_values(plan)
+    name, values = plan.options.name, plan.register_values
     least = values["threshold"] if plan.options.boxes else plan.cascade.min_score
     fields = ("features", "model_hash", "frame_size", "window_size")
     lines = [

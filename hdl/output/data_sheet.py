@@ -8,7 +8,7 @@ from haarware.hdl.planning.estimate import Estimate
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.top import detector_ports
 from haarware.hdl.video.register_map import register_table
-from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, least_score
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag
 
 _OVERLAY = f"""
 **Overlay.** `m_axis_video` repeats the input, with up to {MAX_DRAWN_BOXES} boxes of the frame \
@@ -77,7 +77,7 @@ def _output(plan: Plan) -> str:
     )
     if boxes:
         return f"""\
-**Output.** Two words for each box that scores {least_score(plan)} or more, then one end word. A \
+**Output.** Two words for each box that scores {plan.least_score} or more, then one end word. A \
 stalled output stalls the input.
 
 | Word | `tlast` | Bits |

@@ -5,11 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.hdl.detector.scan.schedule import frame_passes
-from haarware.hdl.detector.tail.engine import Timeline
-from haarware.hdl.detector.tail.program import tail_program
-from haarware.hdl.detector.tail.tail import HANDOVER, REPORT
-from haarware.hdl.detector.timing import Timing
 from haarware.hdl.system.plan import Plan
 from haarware.media.pictures import Grey
 from haarware.reference import Scanner, shrink
@@ -44,13 +39,11 @@ class Workload:
     """One picture's survivors in the order of the scan, for any plan with these lanes and front."""
 
     def __init__(self, plan: Plan, depths: Depths) -> None:
-        self._levels = np.array(
-            [level.number for level, _ in frame_passes(plan.levels, plan.lanes)]
-        )
+        self._levels = np.array([level.number for level, _ in plan.schedule.passes()])
         self._widths = np.array([level.width for level in plan.levels])[self._levels]
         first_columns = np.cumsum(self._widths) - self._widths
         columns, needs = [], []
-        for level, (first_row, _) in zip(plan.levels, plan.starts, strict=True):
+        for level, (first_row, _) in zip(plan.levels, plan.schedule.starts, strict=True):
             needed = depths[level.number]
             y, x = np.divmod(np.flatnonzero(needed > len(plan.front_steps)), needed.shape[1] or 1)
             passes = (y + plan.window.height - 1 - first_row) // plan.lanes
@@ -61,9 +54,7 @@ class Workload:
         self._columns = np.concatenate(columns)[order]
         self._costs = engine_cycles(plan)[np.concatenate(needs)[order]]
 
-    def predict(
-        self, plan: Plan, timing: Timing, *, crowding: float = 1, cycles_per_beat: float = 0
-    ) -> Prediction:
+    def predict(self, plan: Plan, *, crowding: float = 1, cycles_per_beat: float = 0) -> Prediction:
         """The frame among others like it, with the tail's work multiplied by `crowding`.
 
         `cycles_per_beat` paces a camera; otherwise pixels come as fast as they are taken.
@@ -71,12 +62,12 @@ class Workload:
         camera = plan.options.camera
         line = camera.total.width / plan.options.pixels_per_clock if camera else 0
         engines_free = np.zeros(max(plan.engines, 1), np.int64)
-        paging, barriers = timing.paging, np.empty_like(self._columns)
+        barriers, gap = np.empty_like(self._columns), plan.schedule.pass_gap
         _find_barriers(
             self._columns,
             plan.window.width,
-            paging.page_columns,
-            paging.most_claims,
+            plan.pages.size,
+            plan.pages.most_claims,
             np.empty_like(self._columns),
             barriers,
         )
@@ -84,43 +75,43 @@ class Workload:
             self._levels,
             self._widths,
             self._columns,
-            barriers + timing.stop,
+            barriers + plan.stages.stop,
             (self._costs * crowding).astype(np.int64),
             engines_free,
             np.zeros_like(self._columns),
-            timing.survivor,
-            plan.pass_gap,
+            _survivor_latency(plan),
+            gap,
             plan.lanes * plan.beats_per_line,
             float(plan.lanes * line * cycles_per_beat),
         )
         # The frame's end is one more pass, and takes a second look at the row buffer.
-        scanned += plan.levels[-1].width + 2 * plan.pass_gap
+        scanned += plan.levels[-1].width + 2 * gap
         return Prediction(
-            max(scanned, received, int(engines_free.max()) - timing.survivor), backlog
+            max(scanned, received, int(engines_free.max()) - _survivor_latency(plan)), backlog
         )
+
+
+def _survivor_latency(plan: Plan) -> int:
+    return plan.stages.verdict + plan.survivors.latency
 
 
 def engine_cycles(plan: Plan) -> Integers:
     """How long a window keeps an engine, by the number of stumps that it needs."""
-    program = tail_program(tuple(plan.tail_steps), plan.ring_rams, plan.lanes)
-    operations = [count for count, op in enumerate(program, 1) if op.completes is not None]
     in_front = [0] * (len(plan.front_steps) + 1)
-    overhead = Timeline(program).overhead + HANDOVER
-    return np.array([*in_front, *(count + overhead for count in operations)])
+    return np.array([*in_front, *(plan.tail.cycles_by_stumps() if plan.tail else [])])
 
 
-def worst_case_cycles(plan: Plan, timing: Timing, unhindered: int) -> int:
+def worst_case_cycles(plan: Plan, unhindered: int) -> int:
     """No frame takes longer, given a source and a sink that never pause."""
-    if not plan.engines:
+    if not plan.tail:
         # Several lanes can find hits faster than the port sends them.
         return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
-    # Handing a window over and taking its result each keep the other engines waiting two cycles.
-    longest = int(engine_cycles(plan)[-1]) + REPORT + 4 * (plan.engines - 1)
     # While the scan waits every engine works, but for one window's time in each lap of the ring.
-    pages, page_columns = timing.paging
-    lap = max((pages - 3) * page_columns - plan.window.width - timing.survivor, 1)
+    lap = max(
+        (plan.pages.count - 3) * plan.pages.size - plan.window.width - _survivor_latency(plan), 1
+    )
     turns = -(-plan.windows_per_frame // plan.engines) + unhindered // lap + 1
-    return unhindered + min(turns, plan.windows_per_frame + 1) * longest
+    return unhindered + min(turns, plan.windows_per_frame + 1) * plan.tail.most_cycles
 
 
 @bare_kernel

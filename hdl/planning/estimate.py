@@ -8,17 +8,12 @@ from statistics import mean
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.hdl.detector.front.front import FrontPlan
 from haarware.hdl.detector.scenes import CROWD_CELL, busy_scene, fit
-from haarware.hdl.detector.tail.engine import TailPlan
 from haarware.hdl.detector.tail.program import PORTS, stump_strips
-from haarware.hdl.detector.timing import Timing
 from haarware.hdl.planning.cycles import Depths, Workload, window_depths, worst_case_cycles
-from haarware.hdl.planning.resources import estimate_resources
-from haarware.hdl.planning.video_estimate import with_peripherals
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.targets.devices import Resources
+from haarware.hdl.targets.target import Resources
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.model.cascade import Cascade
 
@@ -27,6 +22,8 @@ CROWDING = 1.15
 # The portrait has a plainer background than most photographs; measured against fddb-dev.
 PORTRAIT_CLUTTER = 1.1
 MAX_SAMPLES = 64
+# A busy frame has about a hit for this many pixels, and a seed for this many hits.
+PIXELS_PER_HIT, HITS_PER_SEED = 6000, 5
 
 
 @dataclass(frozen=True)
@@ -47,22 +44,21 @@ class Estimator:
     """
 
     def __init__(self, cascade: Cascade, options: Options, samples: Sequence[Picture] = ()) -> None:
-        self._base = Plan(cascade, options)
+        self.base = Plan(cascade, options)
         self._samples = samples[:: -(-len(samples) // MAX_SAMPLES) or 1]
         self._clutter = 1 if len(samples) else PORTRAIT_CLUTTER
         self.resources = cache(self._count_resources)
         self.estimate = cache(self._estimate)
-        # These depend on only two options: `lanes` and `unrolled`.
-        self._parts = cache(self._plan_parts)
+        # Survivors depend on only two options.
         self._workloads = cache(self._find_workloads)
 
     @cached_property
     def frames(self) -> list[Grey]:
-        frame = self._base.frame
+        frame = self.base.frame
         return [fit(as_grey(sample), frame) for sample in self._samples] or [busy_scene(frame)]
 
     def _count_resources(self, options: Options) -> Resources:
-        return self._with_resources(self._plan(options), 0, 0, 0).resources
+        return self._plan(options).resources
 
     def least_tail_cycles(self, unrolled: int) -> float:
         """A quick lower bound on the engines' work in the slowest sample."""
@@ -70,43 +66,45 @@ class Estimator:
 
     def _estimate(self, options: Options) -> Estimate:
         plan = self._plan(options)
-        timing, workloads = self._timing(plan), self._workloads(plan.lanes, options.unrolled)
+        workloads = self._workloads(plan.lanes, options.unrolled)
 
         def cycles(crowding: float) -> list[int]:
-            return [load.predict(plan, timing, crowding=crowding).cycles for load in workloads]
+            return [load.predict(plan, crowding=crowding).cycles for load in workloads]
 
-        worst_case = worst_case_cycles(plan, timing, cycles(0)[0])
+        worst_case = worst_case_cycles(plan, cycles(0)[0])
         typical, crowded = round(mean(cycles(self._clutter))), max(cycles(self._clutter * CROWDING))
-        return self._with_resources(
-            plan, *(min(n, worst_case) for n in (typical, crowded, worst_case))
+        return Estimate(
+            plan,
+            self.resources(options),
+            min(typical, worst_case) + _overlay_wait(plan, crowding=1),
+            min(crowded, worst_case) + _overlay_wait(plan, crowding=3),
+            worst_case + plan.longest_silence,
         )
 
     def backlog(self, options: Options, clock_mhz: float) -> int:
         """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample."""
         plan = self._plan(options)
         assert options.camera
-        timing, pace = self._timing(plan), clock_mhz / options.camera.clock_mhz
+        pace = clock_mhz / options.camera.clock_mhz
         return max(
-            Workload(plan, depths)
-            .predict(plan, timing, crowding=CROWDING, cycles_per_beat=pace)
-            .backlog
+            Workload(plan, depths).predict(plan, crowding=CROWDING, cycles_per_beat=pace).backlog
             for depths in self._crowds
         )
 
     @cached_property
     def _depths(self) -> list[Depths]:
-        return [window_depths(self._base, frame) for frame in self.frames]
+        return [window_depths(self.base, frame) for frame in self.frames]
 
     @cached_property
     def _crowds(self) -> list[Depths]:
         if len(self._samples):
             return self._depths
-        return [window_depths(self._base, busy_scene(self._base.frame, CROWD_CELL))]
+        return [window_depths(self.base, busy_scene(self.base.frame, CROWD_CELL))]
 
     @cached_property
     def _stump_cycles(self) -> NDArray[np.float64]:
         """By sample and stump, the cycles that it would take if no port were ever idle."""
-        steps = self._base.steps
+        steps = self.base.steps
         counts = [
             sum(np.bincount(level.ravel(), minlength=len(steps) + 1) for level in depths)
             for depths in self._depths
@@ -114,23 +112,20 @@ class Estimator:
         reaching = np.cumsum(np.array(counts)[:, :0:-1], axis=1)[:, ::-1]
         return np.asarray(reaching * [len(stump_strips(step)) / PORTS for step in steps])
 
-    def _with_resources(self, plan: Plan, *cycles: int) -> Estimate:
-        resources = estimate_resources(plan, *self._parts(plan.lanes, plan.options.unrolled))
-        return with_peripherals(Estimate(plan, resources, *cycles))
-
     def _plan(self, options: Options) -> Plan:
-        return Plan(self._base.cascade, options, self._base.steps)
-
-    def _timing(self, plan: Plan) -> Timing:
-        return Timing(plan, self._parts(plan.lanes, plan.options.unrolled)[0])
-
-    def _shaped(self, lanes: int, unrolled: int) -> Plan:
-        shape = {"lanes": lanes, "unrolled": unrolled}
-        return self._plan(self._base.options.model_copy(update=shape))
-
-    def _plan_parts(self, lanes: int, unrolled: int) -> tuple[FrontPlan, TailPlan | None]:
-        plan = self._shaped(lanes, unrolled)
-        return FrontPlan(plan), TailPlan(plan) if plan.engines else None
+        return Plan(self.base.cascade, options, self.base.steps)
 
     def _find_workloads(self, lanes: int, unrolled: int) -> list[Workload]:
-        return [Workload(self._shaped(lanes, unrolled), depths) for depths in self._depths]
+        shape = {"lanes": lanes, "unrolled": unrolled}
+        plan = self._plan(self.base.options.model_copy(update=shape))
+        return [Workload(plan, depths) for depths in self._depths]
+
+
+def _overlay_wait(plan: Plan, crowding: int) -> int:
+    """With an overlay, a frame waits until the core is empty and has grouped the one before."""
+    if not plan.options.overlay:
+        return 0
+    pixels = plan.frame.width * plan.frame.height
+    hits = crowding * min(pixels // PIXELS_PER_HIT, plan.options.hit_capacity)
+    grouping = hits // HITS_PER_SEED * (hits // 4 + plan.grouper.round_overhead)
+    return plan.schedule.bases[-1] + grouping

@@ -1,18 +1,20 @@
 """Chooses the smallest configuration that keeps up with a frame rate and fits a device."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from math import inf
-from typing import Any, NamedTuple
+from math import ceil, inf
+from typing import NamedTuple
 
 from haarware.errors import InputError
+from haarware.geometry import Size
+from haarware.hdl.detector.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED
 from haarware.hdl.planning.estimate import Estimate, Estimator
-from haarware.hdl.system.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED, Options
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.targets.devices import DEVICES, Device, Resources
-from haarware.model.cascade import Cascade
+from haarware.hdl.system.options import Options
+from haarware.hdl.targets.devices import DEVICES
+from haarware.hdl.targets.target import Device, Resources
 
 # The clock to plan for when neither a device nor a clock is given.
 DEFAULT_CLOCK_MHZ = 100
@@ -21,6 +23,8 @@ ENGINE_CHOICES = (1, 2, 3, 4, 6, 8)
 # Past this many lines, a faster circuit is better value than a deeper camera buffer.
 MOST_BUFFERED_LINES = 24
 MIN_BUFFER_DEPTH = 512
+# A longer front shortens the engines' program, which can free this many blocks in each.
+ROM_BLOCKS_SAVED = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Goal:
     def cycles(self) -> float:
         return self.clock_mhz * 1e6 / self.fps if self.fps else inf
 
+    @property
+    def device_name(self) -> str | None:
+        return self.device.name if self.device else None
+
     def shortfalls(self, resources: Resources) -> list[str]:
         return resources.shortfalls(self.device.usable) if self.device else []
 
@@ -44,24 +52,35 @@ class Choice(NamedTuple):
     overflow: float = 1
 
 
-class Planner:
-    """Searches the options that are not `fixed`."""
+class CoreShape(NamedTuple):
+    lanes: int
+    unrolled: int
+    engines: int
 
-    def __init__(self, cascade: Cascade, fixed: Mapping[str, Any], estimator: Estimator) -> None:
-        self.fixed, self.estimator = fixed, estimator
-        self.plain = plain = Plan(cascade, Options.checked(**fixed))
+
+class Planner:
+    """Searches the options that the estimator's own were not given.
+
+    Of the circuits that keep up, it takes the one whose fullest resource is emptiest; a tie goes
+    to the next fullest. Without a device, shares are those of the default one.
+    """
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator, self.plain = estimator, estimator.base
+        self.given = self.plain.options.model_dump(exclude_unset=True)
 
         def choices(name: str, free: Sequence[int]) -> Sequence[int]:
-            return [getattr(plain.options, name)] if name in fixed else free
+            return [self.given[name]] if name in self.given else free
 
-        stumps = min(len(plain.steps), MAX_UNROLLED)
-        self.lanes = choices("lanes", range(1, min(MAX_LANES + 1, plain.window.height)))
+        stumps = min(len(self.plain.steps), MAX_UNROLLED)
+        self.lanes = choices("lanes", range(1, min(MAX_LANES + 1, self.plain.window.height)))
         self.lengths = choices("unrolled", sorted({min(n, stumps) for n in UNROLLED_CHOICES}))
         self.engines = choices("engines", ENGINE_CHOICES)
 
     def choose(self, goal: Goal) -> Choice:
-        if goal.fps is None and self._fits(goal, self.plain.options):
-            return self._estimate(goal, self.plain.options)
+        plain = self.plain.options.model_copy(update={"device": goal.device_name})
+        if goal.fps is None and not goal.shortfalls(self._needs(plain)):
+            return self._estimate(goal, plain)
         if choice := self._best(goal):
             return choice
         raise InputError(self._refusal(goal))
@@ -74,15 +93,22 @@ class Planner:
                 found += self._candidates(goal, lanes)
             if found and lanes >= found[0].estimate.plan.lanes + extra_lanes:
                 break
-        return min(found, key=lambda c: (c.overflow, c.estimate.resources.luts), default=None)
+        return min(
+            found, key=lambda c: (c.overflow, self._fullness(c.estimate.plan.options)), default=None
+        )
 
     def _candidates(self, goal: Goal, lanes: int) -> Iterator[Choice]:
-        """Those that keep up: for each length of front, more and more engines."""
-        least_luts = inf
+        """Those that keep up: for each length of front, more and more engines.
+
+        The search ends at the first front that is no improvement even with the fewest engines.
+        """
+        best = [inf]
 
         def promising(unrolled: int, engines: int) -> bool:
-            options = self._options(goal, lanes, unrolled, engines)
-            return self._fits(goal, options) and self.estimator.resources(options).luts < least_luts
+            options = self._options(goal, CoreShape(lanes, unrolled, engines))
+            needs = self._needs(options)
+            hoped = needs._replace(rams=needs.rams - ROM_BLOCKS_SAVED * engines)
+            return not goal.shortfalls(hoped) and self._fullness(options) < best
 
         if not promising(self.lengths[0], self.engines[0]):
             return
@@ -92,23 +118,30 @@ class Planner:
             if counts and not promising(unrolled, self.engines[0]):
                 return
             for engines in takewhile(partial(promising, unrolled), counts):
-                choice = self._estimate(goal, self._options(goal, lanes, unrolled, engines))
+                options = self._options(goal, CoreShape(lanes, unrolled, engines))
+                if goal.shortfalls(self._needs(options)):
+                    break
+                choice = self._estimate(goal, options)
                 if choice.estimate.crowded_cycles <= goal.cycles:
                     yield choice
                     if choice.overflow == 1:
-                        least_luts = choice.estimate.resources.luts
+                        best = self._fullness(choice.estimate.plan.options)
 
-    def _options(self, goal: Goal, lanes: int, unrolled: int, engines: int) -> Options:
+    def _options(self, goal: Goal, shape: CoreShape) -> Options:
         width, height = self.plain.frame
         # The input should need well under the frame's time, so that it can make up for stalls.
         widths = [n for n in range(1, MAX_PIXELS_PER_CLOCK + 1) if width % n == 0]
         roomy = [n for n in widths if width * height / n < 0.7 * goal.cycles]
         pixels = 1 if self.plain.options.camera else min(roomy or widths[-1:])
-        shape = {"lanes": lanes, "unrolled": unrolled, "engines": engines}
-        return Options.checked(**{"pixels_per_clock": pixels, **shape, **self.fixed})
+        chosen = {"pixels_per_clock": pixels, **shape._asdict()}
+        device = goal.device_name or self.plain.options.device
+        return Options.checked(**{**chosen, **self.given, "device": device})
 
-    def _fits(self, goal: Goal, options: Options) -> bool:
-        return not goal.shortfalls(self.estimator.resources(_buffered(options, MIN_BUFFER_DEPTH)))
+    def _needs(self, options: Options) -> Resources:
+        return self.estimator.resources(options.with_buffer(MIN_BUFFER_DEPTH))
+
+    def _fullness(self, options: Options) -> list[float]:
+        return self._needs(options).fullness(options.part.usable)
 
     def _estimate(self, goal: Goal, options: Options) -> Choice:
         """A camera's buffer gets the depth that a crowd needs, or what the device can spare."""
@@ -117,35 +150,62 @@ class Planner:
         backlog, line = self.estimator.backlog(options, goal.clock_mhz), self.plain.beats_per_line
         wanted = min(backlog + line, MOST_BUFFERED_LINES * line)
         depth = max(2 ** wanted.bit_length(), MIN_BUFFER_DEPTH)
-        while goal.shortfalls(self.estimator.resources(_buffered(options, depth))):
+        while goal.shortfalls(self.estimator.resources(options.with_buffer(depth))):
             depth //= 2
         overflow = 1 if options.camera.buffer_depth else max(backlog / depth, 1)
-        return Choice(self.estimator.estimate(_buffered(options, depth)), backlog, overflow)
+        return Choice(self.estimator.estimate(options.with_buffer(depth)), backlog, overflow)
 
     def _refusal(self, goal: Goal) -> str:
         request = f"{self.plain.frame}" + (f" at {goal.fps:g} fps" if goal.fps else "")
-        shape = self.lanes[0], self.lengths[0], self.engines[0]
-        smallest = self._options(Goal(None, None, goal.clock_mhz), *shape)
-        needed = self.estimator.resources(_buffered(smallest, MIN_BUFFER_DEPTH))
-        if goal.shortfalls(needed):
-            instead = "there, only a narrower frame or a larger smallest object size would do"
-        else:
+        unhurried = replace(goal, fps=None)
+        options = self._options(
+            unhurried, CoreShape(self.lanes[0], self.lengths[0], self.engines[0])
+        )
+        if goal.fps and self._best(unhurried, extra_lanes=0):
             instead = f"about {self._fastest(goal):g} fps is possible there"
+        elif width := self._widest_frame(goal, options):
+            instead = f"there, a frame up to about {width} pixels wide would fit"
+        else:
+            instead = "there, no frame is small enough for this model with these options"
         if goal.fps:
-            if not (unbounded := self._best(Goal(goal.fps, None, goal.clock_mhz))):
+            if not (unbounded := self._best(replace(goal, device=None))):
                 return f"{request} is out of reach at {goal.clock_mhz:g} MHz; {instead}"
-            needed = unbounded.estimate.resources
+            options = unbounded.estimate.plan.options
         assert goal.device
-        roomy = (device for device in DEVICES if not needed.shortfalls(device.usable))
-        larger = next((device.name for device in roomy if self._keeps_up(goal, device)), None)
+        larger = next(
+            (part.name for part in DEVICES if self._would_hold(goal, options, part)), None
+        )
         advice = f"the {larger} would hold it" if larger else "no known device would hold it"
         return (
             f"{request} does not fit the {goal.device.name}: it needs about"
-            f" {', '.join(goal.shortfalls(needed))}; {advice}; {instead}"
+            f" {', '.join(goal.shortfalls(self._needs(options)))}; {advice}; {instead}"
         )
 
-    def _keeps_up(self, goal: Goal, device: Device) -> bool:
+    def _widest_frame(self, goal: Goal, options: Options) -> int | None:
+        """The widest of this frame's proportions in which these options fit, if any does."""
+        frame, window, step = self.plain.frame, self.plain.window, options.pixels_per_clock
+        # The smallest object must still find a level, and levels grow by a quarter.
+        scale = 1.25 * options.min_size / window.width if options.min_size else 1
+        least = Size(*(ceil(side * max(scale, 1)) for side in window))
+        widths = range(-(-least.width // step) * step, frame.width, step)
+
+        def too_large(width: int) -> bool:
+            height = max(frame.height * width // frame.width, least.height)
+            try:
+                needs = self._needs(options.model_copy(update={"frame": Size(width, height)}))
+            except InputError:  # Rounding has left it no level.
+                return True
+            return bool(goal.shortfalls(needs))
+
+        fitting = bisect_left(widths, True, key=too_large)
+        return widths[fitting - 1] if fitting else None
+
+    def _would_hold(self, goal: Goal, options: Options, device: Device) -> bool:
         """A device with room for the goal's circuit may be slower, and need a larger one."""
+        if self._needs(options.model_copy(update={"device": device.name})).shortfalls(
+            device.usable
+        ):
+            return False
         if not goal.fps or device.planning_mhz >= goal.clock_mhz:
             return True
         return bool(self._best(Goal(goal.fps, device, device.planning_mhz), extra_lanes=0))
@@ -158,11 +218,3 @@ class Planner:
             pass
         fps = hertz / choice.estimate.crowded_cycles
         return int(fps) or round(fps, 2)
-
-
-def _buffered(options: Options, depth: int) -> Options:
-    """The options, with this depth for a camera's buffer unless the user gave one."""
-    if not options.camera or options.camera.buffer_depth:
-        return options
-    camera = options.camera.model_copy(update={"buffer_depth": depth})
-    return options.model_copy(update={"camera": camera})

@@ -2,12 +2,13 @@
 
 from math import comb
 
-from haarware.hdl.lib.memories import block_count, rom_depth
+from haarware.hdl.lib.fabric import PLAIN_FABRIC
 from haarware.hdl.lib.pipeline import bits_for
+from haarware.hdl.lib.roms import rom_depth
 from haarware.hdl.recogniser import shortlist
 from haarware.hdl.recogniser.pooling import STEPS
 from haarware.hdl.recogniser.vote import stump_layout
-from haarware.hdl.targets.devices import Resources
+from haarware.hdl.targets.target import Resources
 from haarware.recognition.tables import DIMENSIONS, SHORTLIST, Tables
 
 # What does not depend on the gallery, from builds for an ECP5.
@@ -28,7 +29,8 @@ def cycles_per_face(tables: Tables) -> int:
 def resources(tables: Tables) -> Resources:
     words = rom_depth(tables.templates.size // shortlist.LANES)
     stumps = rom_depth(tables.people * rom_depth(tables.stumps.shape[1] + 1))
-    rams = block_count(8 * shortlist.LANES, words) + block_count(stump_layout(tables).size, stumps)
+    rams = PLAIN_FABRIC.block_count(8 * shortlist.LANES, words)
+    rams += PLAIN_FABRIC.block_count(stump_layout(tables).size, stumps)
     return _FIXED._replace(
         luts=_FIXED.luts + _LUTS_PER_PERSON_BIT * bits_for(tables.people), rams=_FIXED.rams + rams
     )

@@ -6,8 +6,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from haarware.hdl.lib.memories import add_rom
 from haarware.hdl.lib.pipeline import bits_for, register, strobes
+from haarware.hdl.lib.roms import add_rom
 from haarware.hdl.recogniser.buffer import Burst, FaceBuffer
 
 

@@ -5,8 +5,8 @@ from amaranth import Module, Signal, signed, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.lib.memories import add_rom
 from haarware.hdl.lib.pipeline import bits_for, register, strobes
+from haarware.hdl.lib.roms import add_rom
 from haarware.hdl.recogniser.buffer import Burst
 from haarware.hdl.recogniser.pooling import FEATURE_BITS
 from haarware.hdl.recogniser.products import Products

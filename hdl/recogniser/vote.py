@@ -6,8 +6,9 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.lib.memories import Ram, add_rom, rom_depth
+from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, delay, lookup, register, strobes
+from haarware.hdl.lib.roms import add_rom, rom_depth
 from haarware.hdl.recogniser.shortlist import MEASURE, PLACE_BITS, Candidates
 from haarware.recognition.tables import MAX_ALPHA, Tables
 

@@ -5,15 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from haarware.errors import CheckFailed, InputError
+from haarware.errors import InputError
 from haarware.hdl.output.design import Design, open_design
-from haarware.hdl.synthesis.delay_lines import fold_netlist
-from haarware.hdl.synthesis.nextpnr import can_route, place_and_route
-from haarware.hdl.synthesis.pins import any_pins
-from haarware.hdl.synthesis.yosys import synthesise
-from haarware.hdl.targets.devices import DEFAULT_DEVICE, Device, Family, Resources, find_device
+from haarware.hdl.synthesis.flow import implement
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.top import PIXEL_CLOCK
+from haarware.hdl.targets.devices import DEFAULT_DEVICE, find_device
+from haarware.hdl.targets.target import Device, Resources
 from haarware.hdl.tools import scratch_folder
 from haarware.runtime.files import PathLike, write_file
+from haarware.runtime.outputs import OWN_FILE
 from haarware.runtime.progress import Progress, silent
 
 
@@ -27,10 +28,25 @@ class Build:
     target_mhz: float | None
     cycles_per_frame: int
     logs: Path
+    # The same for a camera's clock.
+    camera_mhz: float | None = None
+    camera_target_mhz: float | None = None
+
+    @property
+    def missed_clocks(self) -> list[str]:
+        clocks = (
+            (self.clock_mhz, self.target_mhz, ""),
+            (self.camera_mhz, self.camera_target_mhz, " for the camera's clock"),
+        )
+        return [
+            f"{reached:.1f} MHz{whose}, where {needed:g} is needed"
+            for reached, needed, whose in clocks
+            if reached and needed and reached < needed
+        ]
 
     @property
     def meets_timing(self) -> bool:
-        return not (self.clock_mhz and self.target_mhz and self.clock_mhz < self.target_mhz)
+        return not self.missed_clocks
 
     @property
     def frames_per_second(self) -> float | None:
@@ -43,6 +59,8 @@ class Build:
             **self.resources._asdict(),
             "clock_mhz": self.clock_mhz,
             "target_mhz": self.target_mhz,
+            "camera_mhz": self.camera_mhz,
+            "camera_target_mhz": self.camera_target_mhz,
             "meets_timing": self.meets_timing,
             "frames_per_second": self.frames_per_second,
         }
@@ -65,28 +83,32 @@ def build(
     if clock_mhz is not None and not 1 <= clock_mhz <= 1000:
         raise InputError(f"the clock must be 1 to 1000 MHz, not {clock_mhz}")
     target, verilog = clock_mhz or report.clock_mhz, design.verilog()
-    logs = design.folder / "build" / re.sub(r"\W", "-", part.name)
-    logs.mkdir(parents=True, exist_ok=True)
+    logs = design.build_folder(re.sub(r"\W", "-", part.name))
 
-    routed_mhz = None
+    given = report.model_dump()
+    camera = given.get("camera") and Options.checked(frame=(1, 1), camera=given["camera"]).camera
     with scratch_folder() as folder:
         (folder / "core.v").write_bytes(verilog)
-        progress(f"Synthesising for {part.name}")
-        used = synthesise(folder, ["core.v"], report.module, part.family, log=logs / "yosys.log")
-        if part.family is Family.GOWIN:
-            used = fold_netlist(folder, report.module, used)
-        if shortfalls := used.shortfalls(part.capacity):
-            raise CheckFailed(f"it does not fit the {part.name}: it needs {', '.join(shortfalls)}")
-        if can_route(part):
-            progress("Placing and routing")
-            used, clocks = place_and_route(
-                folder,
-                part,
-                target or part.planning_mhz,
-                any_pins(folder, report.module, part),
-                logs / "nextpnr.log",
-            )
-            routed_mhz = min(mhz for net, (mhz, _) in clocks.items() if "video" not in net)
-    result = Build(part, used, routed_mhz, target, report.cycles_per_frame, logs)
-    write_file(logs / "build.json", json.dumps(result.as_json(), indent=2) + "\n")
+        made = implement(
+            folder,
+            ["core.v"],
+            report.module,
+            part,
+            clock_mhz=target or part.planning_mhz,
+            arguments=lambda flow: flow.core_arguments(part, folder, report.module),
+            logs=logs,
+            progress=progress,
+            second_clock=PIXEL_CLOCK if camera else None,
+        )
+    result = Build(
+        part,
+        made.resources,
+        made.clock_mhz,
+        target,
+        report.cycles_per_frame,
+        logs,
+        made.second_clock_mhz,
+        camera.clock_mhz if camera else None,
+    )
+    write_file(logs / "build.json", json.dumps(result.as_json(), indent=2) + "\n", OWN_FILE)
     return result

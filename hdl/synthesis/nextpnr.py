@@ -7,26 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from haarware.errors import CheckFailed
-from haarware.hdl.synthesis.yosys import NETLIST
-from haarware.hdl.targets.devices import Device, Family, Resources
+from haarware.hdl.synthesis.yosys import count_cells
+from haarware.hdl.targets.target import NETLIST, OpenFlow, Resources
 from haarware.hdl.tools import run_tool, tool_command
-
-_PROGRAMS = {Family.ECP5: "nextpnr-ecp5", Family.GOWIN: "nextpnr-himbaechel"}
-# For each of the `Resources`, the sites in nextpnr's report that count towards it.
-_SITES = {
-    Family.ECP5: (["TRELLIS_COMB"], ["TRELLIS_FF"], ["DP16KD"], ["MULT18X18D"]),
-    Family.GOWIN: (["LUT4"], ["DFF"], ["BSRAM"], ["MULT18X18", "MULT9X9"]),
-}
 
 
 class Routed(NamedTuple):
     resources: Resources
-    # For each clock net, the fastest clock that meets timing and the one that was asked for.
-    clocks_mhz: dict[str, tuple[float, float]]
-
-
-def can_route(device: Device) -> bool:
-    return device.family in _PROGRAMS
+    # For each clock net, the fastest clock that meets timing.
+    clocks_mhz: dict[str, float]
 
 
 def hold_violations(printed: str) -> list[str]:
@@ -37,18 +26,23 @@ def hold_violations(printed: str) -> list[str]:
     return re.findall(r"^Info: +hold +\S+ +-\S+ Source (\S+)", printed, re.MULTILINE)
 
 
+def sites_used(printed: str) -> dict[str, int]:
+    """From the log, since the report forgets the LUTs that a Gowin's adders and RAMs take up."""
+    rows = re.findall(r"^Info:\s+(\w+): +(\d+)/ *\d+ +\d+%$", printed, re.MULTILINE)
+    return {site: int(used) for site, used in rows}
+
+
 def place_and_route(
-    folder: Path, device: Device, clock_mhz: float, arguments: Sequence[str], log: Path
+    folder: Path, flow: OpenFlow, clock_mhz: float, arguments: Sequence[str], log: Path
 ) -> Routed:
-    """Route the netlist in `folder`, with the default seed. `arguments` give pins and outputs."""
-    command = [*tool_command(_PROGRAMS[device.family]), *device.arguments, *arguments]
+    """Route the netlist in `folder`, with the default seed. `arguments` come from the `flow`."""
+    command = [*tool_command(flow.program), *arguments]
     command += ["--json", NETLIST, "--freq", f"{clock_mhz:.2f}", "--timing-allow-fail"]
     printed = run_tool("nextpnr", [*command, "--report", "routed.json"], folder, log)
     if pins := hold_violations(printed):
         raise CheckFailed(f"timing is missed at any clock: {pins[0]} is not held (see {log})")
-    report = json.loads((folder / "routed.json").read_text())
-    used = {site: counts["used"] for site, counts in report["utilization"].items()}
+    clocks = json.loads((folder / "routed.json").read_text())["fmax"]
     return Routed(
-        Resources(*(sum(used.get(site, 0) for site in sites) for sites in _SITES[device.family])),
-        {net: (mhz["achieved"], mhz["constraint"]) for net, mhz in report["fmax"].items()},
+        count_cells(sites_used(printed), flow.sites),
+        {net: mhz["achieved"] for net, mhz in clocks.items()},
     )

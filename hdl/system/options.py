@@ -1,4 +1,4 @@
-"""The choices that shape a detector circuit. Only the object sizes change its hits."""
+"""The choices that shape a whole detector: its core's, its device and its video blocks."""
 
 from typing import Annotated, Any, Self
 
@@ -6,14 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from haarware.errors import InputError, first_problem
 from haarware.geometry import Size
+from haarware.hdl.detector.options import MAX_FRAME_SIDE, MAX_PIXELS_PER_CLOCK, CoreOptions
 from haarware.hdl.output.names import check_module_name
+from haarware.hdl.targets.devices import DEFAULT_DEVICE, find_device
+from haarware.hdl.targets.target import Device
 
-MAX_FRAME_SIDE = 8192
-MAX_LANES = 8
-MAX_ENGINES = 16
-MAX_PIXELS_PER_CLOCK = 8
-MAX_UNROLLED = 1024
-DEFAULT_UNROLLED = 24
 DEFAULT_NAME = "haarware_detector"
 DEFAULT_MAX_HITS = 2048
 
@@ -33,19 +30,12 @@ class Camera(BaseModel):
     buffer_depth: Annotated[int, Field(ge=16, le=2**20)] | None = None
 
 
-class Options(BaseModel):
-    """One configuration of the architecture."""
+class Options(CoreOptions):
+    """One configuration. The planner keeps the fields that were given, and may choose the rest."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    frame: Size
     name: str = DEFAULT_NAME
-    unrolled: Annotated[int, Field(ge=1, le=MAX_UNROLLED)] = DEFAULT_UNROLLED
-    engines: Annotated[int, Field(ge=1, le=MAX_ENGINES)] = 1
-    lanes: Annotated[int, Field(ge=1, le=MAX_LANES)] = 1
-    pixels_per_clock: Annotated[int, Field(ge=1, le=MAX_PIXELS_PER_CLOCK)] = 1
-    min_size: int | None = None
-    max_size: int | None = None
+    # The FPGA that the circuit is shaped for. Its Verilog runs on any other too.
+    device: str | None = None
     camera: Camera | None = None
     # Peripherals around the core; see docs/firmware.md.
     boxes: bool = False
@@ -56,6 +46,10 @@ class Options(BaseModel):
     registers: bool = False
 
     _name_is_an_identifier = field_validator("name")(check_module_name)
+
+    @property
+    def part(self) -> Device:
+        return find_device(self.device or DEFAULT_DEVICE)
 
     @property
     def beat_bytes(self) -> int:
@@ -81,23 +75,23 @@ class Options(BaseModel):
         width, height = self.camera.total
         return self.camera.clock_mhz * 1e6 / (width // self.pixels_per_clock * height)
 
+    def with_buffer(self, depth: int) -> Self:
+        """With this depth for a camera's buffer, unless it has one."""
+        if not self.camera or self.camera.buffer_depth:
+            return self
+        camera = self.camera.model_copy(update={"buffer_depth": depth})
+        return self.model_copy(update={"camera": camera})
+
     @classmethod
-    def checked(cls, **fields: Any) -> Self:
+    def checked(cls, **fields: object) -> Self:
         """Like the constructor, but with a one-line error."""
         try:
-            return cls(**fields)
+            return cls.model_validate(fields)
         except ValidationError as error:
             raise InputError(first_problem(error)) from None
 
     @model_validator(mode="after")
-    def _frame_is_possible(self) -> Self:
-        if not all(1 <= side <= MAX_FRAME_SIDE for side in self.frame):
-            raise ValueError(f"the frame is {self.frame}; each side must be 1 to {MAX_FRAME_SIDE}")
-        if self.frame.width % self.pixels_per_clock:
-            raise ValueError(
-                f"a width of {self.frame.width} is not a whole number of beats"
-                f" of {self.pixels_per_clock} pixels"
-            )
+    def _camera_is_possible(self) -> Self:
         if self.camera:
             pairs = zip(self.frame, self.camera.total, strict=True)
             if not all(side <= total <= 4 * MAX_FRAME_SIDE for side, total in pairs):

@@ -1,96 +1,118 @@
-"""Every size and width of one circuit, derived from its model and options."""
+"""The plan of a whole detector: its core's, and the specs of the video blocks around it."""
 
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Sequence
 
-from amaranth.lib import data
-
-from haarware.errors import InputError
-from haarware.geometry import pyramid_levels
-from haarware.hdl.detector.scan.schedule import level_starts
-from haarware.hdl.detector.steps import Step, cascade_steps
-from haarware.hdl.lib.memories import WIDEST_BLOCK
-from haarware.hdl.lib.pipeline import bits_for, signed_shape
-from haarware.hdl.lib.words import FAULT_BITS
+from haarware.geometry import Level
+from haarware.hdl.detector.plan import CorePlan
+from haarware.hdl.detector.steps import StumpStep
+from haarware.hdl.lib.cost import Cost
 from haarware.hdl.system.options import Options
+from haarware.hdl.targets.target import Resources
+from haarware.hdl.video.camera import CameraSpec
+from haarware.hdl.video.colour import LumaSpec
+from haarware.hdl.video.control import Control
+from haarware.hdl.video.grouper import GrouperSpec
+from haarware.hdl.video.grouping import Grouping
+from haarware.hdl.video.output import HitFilter
+from haarware.hdl.video.overlay import OverlaySpec
+from haarware.hdl.video.register_map import MAGIC, REGISTERS, VERSION
 from haarware.model.cascade import Cascade
-
-# Cycles that the sequencer needs between two passes.
-TURNAROUND = 4
+from haarware.model.file import model_hash
 
 
-class Plan:
-    def __init__(self, cascade: Cascade, options: Options, steps: list[Step] | None = None) -> None:
-        """`steps` saves working them out again when trying many options on one model."""
-        self.cascade, self.options = cascade, options
-        self.window, self.frame, self.lanes = cascade.window, options.frame, options.lanes
-        self.levels = pyramid_levels(
-            self.frame, self.window, min_size=options.min_size, max_size=options.max_size
-        )
-        if not pyramid_levels(self.frame, self.window):
-            raise InputError(f"a {self.frame} frame is smaller than the {self.window} window")
-        if not self.levels:
-            raise InputError(f"no level of a {self.frame} frame has objects of the sizes asked for")
-        # A frame's first pass sets the sums' starting values, so it must hold no whole window.
-        if self.lanes >= self.window.height:
-            raise InputError(
-                f"a {self.window} window allows at most {self.window.height - 1} lanes"
-            )
-        self.steps = steps or cascade_steps(cascade)
-        self.front_steps = self.steps[: options.unrolled]
-        self.tail_steps = self.steps[options.unrolled :]
-        self.engines = options.engines if self.tail_steps else 0
-
-        self.beats_per_line = self.frame.width // options.pixels_per_clock
-        self.starts = level_starts(self.levels, self.lanes)
-        # Stores keep the levels side by side; `bases[n]` is where level n begins.
-        self.bases = [0, *accumulate(level.width for level in self.levels)]
-        self.scanned = [level for level in self.levels if level.scanned]
-        self.store_depth = sum(level.width for level in self.scanned)
-        # The lanes' windows overlap in all but `lanes - 1` rows.
-        self.column_rows = self.window.height + self.lanes - 1
-        self.integral_bits = max(step.feature_bits for step in self.steps)
-        rows_per_ram = 2 if 2 * self.integral_bits <= WIDEST_BLOCK else 1
-        self.ring_rams = -(-self.column_rows // rows_per_ram)
-        self.contrast_bits = bits_for(cascade.max_contrast)
-        self.front_slack_bits = bits_for(self.front_steps[-1].max_slack)
-        # A pass must not start on stores that the pass before is still writing.
-        self.pass_gap = max(TURNAROUND, 16 + self.lanes - self.levels[-1].width)
+class Plan(CorePlan):
+    def __init__(
+        self, cascade: Cascade, options: Options, steps: tuple[StumpStep, ...] | None = None
+    ) -> None:
+        self.options, self.target = options, options.part.target
+        super().__init__(cascade, options, self.target.fabric, steps)
 
     @property
-    def windows_per_frame(self) -> int:
-        width, height = self.window
-        return sum((lv.width - width + 1) * (lv.height - height + 1) for lv in self.scanned)
+    def levels(self) -> Sequence[Level]:
+        return self.schedule.levels
+
+    @property
+    def scanned(self) -> Sequence[Level]:
+        return self.schedule.scanned
 
     @property
     def pyramid_pixels(self) -> int:
-        return sum(level.width * level.height for level in self.levels)
+        return self.schedule.pixels
 
-    @cached_property
-    def pass_layout(self) -> data.StructLayout:
-        """What all columns of a pass share. `y` is the top of the first lane's windows."""
-        lowest = min(row for row, _ in self.starts) - self.window.height + 1
-        return data.StructLayout(
-            {
-                "y": signed_shape(lowest, self.frame.height),
-                "level": bits_for(len(self.levels) - 1),
-                "end": 1,
-                "faults": FAULT_BITS,
-            }
-        )
+    @property
+    def windows_per_frame(self) -> int:
+        return self.schedule.windows
 
-    @cached_property
-    def verdict_layout(self) -> data.StructLayout:
-        """What the front knows of one window."""
-        contrast = {"contrast": self.contrast_bits} if self.engines else {}
-        return data.StructLayout({"alive": 1, "slack": self.front_slack_bits, **contrast})
+    @property
+    def beats_per_line(self) -> int:
+        return self.raster.beats_per_line
 
-    @cached_property
-    def place_layout(self) -> data.StructLayout:
-        return data.StructLayout(
-            {
-                "x": bits_for(self.frame.width),
-                "y": bits_for(self.frame.height),
-                "level": self.pass_layout["level"].shape,
-            }
-        )
+    @property
+    def camera(self) -> CameraSpec | None:
+        """None too until the planner has sized the buffer."""
+        depth = self.options.camera and self.options.camera.buffer_depth
+        return CameraSpec(self.options.beat_bytes, depth) if depth else None
+
+    @property
+    def luma(self) -> LumaSpec:
+        return LumaSpec(self.options.pixels_per_clock)
+
+    @property
+    def grouper(self) -> GrouperSpec:
+        scores, capacity = self.cascade.max_hit_score, self.options.hit_capacity
+        return GrouperSpec(Grouping(self.frame, self.window, len(self.levels), scores, capacity))
+
+    @property
+    def overlay(self) -> OverlaySpec:
+        return OverlaySpec(self.raster, self.options.rgb, self.grouper.grouping)
+
+    @property
+    def least_score(self) -> int:
+        """The score below which the circuit drops a result, until a register says otherwise."""
+        if not self.options.boxes:
+            return 0
+        return self.cascade.min_score if self.options.min_score is None else self.options.min_score
+
+    @property
+    def register_values(self) -> dict[str, int]:
+        """Every register that is not zero after reset."""
+        features = ("boxes", "overlay", "rgb", "camera")
+        fields = {
+            "identity": {"value": MAGIC},
+            "version": {"value": VERSION},
+            "features": {name: int(bool(getattr(self.options, name))) for name in features},
+            "model_hash": {"value": model_hash(self.cascade)},
+            "frame_size": self.frame._asdict(),
+            "window_size": self.window._asdict(),
+            "control": {"enable": 1},
+            "threshold": {"value": self.least_score},
+        }
+        named = (register for register in REGISTERS if register.name in fields)
+        return {r.name: r.layout.const(fields[r.name]).as_bits() for r in named}
+
+    @property
+    def longest_silence(self) -> int:
+        """The most cycles that the video blocks add to a frame in which every window is a hit."""
+        options = self.options
+        grouping = self.grouper.most_cycles(self.windows_per_frame) if options.boxes else 0
+        return grouping + (self.overlay.most_cycles if options.overlay else 0)
+
+    def costs(self) -> dict[str, Cost]:
+        costs, options, fabric = super().costs(), self.options, self.fabric
+        if self.camera:
+            costs["camera"] = self.camera.cost(fabric)
+        if options.rgb:
+            costs["luma"] = self.luma.cost()
+        if options.boxes:
+            costs["grouper"] = self.grouper.cost(fabric)
+        elif options.registers:
+            costs["filter"] = HitFilter.COST
+        if options.overlay:
+            costs["overlay"] = self.overlay.cost(fabric)
+        if options.registers:
+            costs["control"] = Control.COST
+        return costs
+
+    @property
+    def resources(self) -> Resources:
+        return self.target.resources(sum(self.costs().values(), Cost()))

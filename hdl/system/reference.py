@@ -12,7 +12,7 @@ from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.colour import BYTE_ORDER
 from haarware.hdl.video.outlines import THICKNESS
 from haarware.hdl.video.overlay import WHITE
-from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, least_score
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag
 from haarware.media.pictures import Picture
 from haarware.reference import Scanner
 from haarware.results.drawing import COLOUR
@@ -35,7 +35,7 @@ class Reference:
         hits = self._scanner.hits(frame, min_size=options.min_size, max_size=options.max_size)
         if not options.boxes:
             return Expected(hits, None, Flag(0))
-        boxes = group_hits(hits, plan.window, min_score=least_score(plan))
+        boxes = group_hits(hits, plan.window, min_score=plan.least_score)
         flags = Flag.TOO_MANY_HITS * (len(hits) > options.hit_capacity)
         flags |= Flag.TOO_MANY_BOXES * (options.overlay and len(boxes) > MAX_DRAWN_BOXES)
         return Expected(hits, boxes, Flag(flags))

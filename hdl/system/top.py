@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from amaranth import Const, Instance, Module, Mux, Signal, Value
+from amaranth.hdl import Fragment
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -25,7 +26,6 @@ from haarware.hdl.video.grouper import Grouper
 from haarware.hdl.video.output import BoxWords, HitFilter
 from haarware.hdl.video.overlay import Overlay, gated_beat
 from haarware.hdl.video.registers import AXI_LITE
-from haarware.hdl.video.words import least_score
 
 VIDEO = "s_axis_video"
 HITS = "m_axis_hits"
@@ -63,7 +63,7 @@ class DetectorTop(wiring.Component):
         self.plan = plan
         super().__init__(detector_ports(plan.options))
 
-    def elaborate(self, platform: object) -> Module:
+    def elaborate(self, platform: object) -> Fragment:
         m, options = Module(), self.plan.options
         clock_from_ports(m, self)
         m.submodules.core = core = DetectorCore(self.plan)
@@ -71,21 +71,19 @@ class DetectorTop(wiring.Component):
         if options.registers:
             m.submodules.control = control = self._control(m)
         if options.overlay:
-            m.submodules.overlay = overlay = Overlay(self.plan)
+            m.submodules.overlay = overlay = Overlay(self.plan.overlay)
             connect_axis(m, self, OVERLAY, overlay.o)
 
         video = core.video
         if options.rgb:
-            m.submodules.luma = luma = Luma(options.pixels_per_clock)
+            m.submodules.luma = luma = Luma(self.plan.luma)
             wiring.connect(m, luma.o, video)
             video = luma.i
         if options.rgb or options.overlay or options.registers:
             video = self._gate(m, video, control, overlay)
         if options.camera:
-            assert options.camera.buffer_depth, "sized by the planner"
-            m.submodules.camera = camera = CameraBuffer(
-                options.beat_bytes, options.camera.buffer_depth
-            )
+            assert self.plan.camera, "sized by the planner"
+            m.submodules.camera = camera = CameraBuffer(self.plan.camera)
             m.d.comb += camera.clock.eq(getattr(self, PIXEL_CLOCK))
             wiring.connect(m, camera.o, video)
             video = camera.i
@@ -93,10 +91,11 @@ class DetectorTop(wiring.Component):
         plain = not (options.boxes or options.registers)
         words = core.hits if plain else self._results(m, core.hits, control, overlay)
         connect_axis(m, self, HITS, words)
-        return m
+        # Every block is made for the planned family, whatever design this one becomes part of.
+        return Fragment.get(m, self.plan.fabric)
 
     def _control(self, m: Module) -> Control:
-        control = Control(self.plan)
+        control = Control(self.plan.register_values)
         for name, member in AXI_LITE.items():
             outer, inner = getattr(self, f"{BUS}_{name}"), getattr(control.registers, name)
             m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
@@ -112,7 +111,7 @@ class DetectorTop(wiring.Component):
         self, m: Module, core: stream.Interface, control: Control | None, overlay: Overlay | None
     ) -> stream.Interface:
         """The stream that feeds the core and the overlay, and skips frames while disabled."""
-        m.submodules.entrance = entrance = SkidBuffer(gated_beat(self.plan.options))
+        m.submodules.entrance = entrance = SkidBuffer(gated_beat(self.plan.options.beat_bytes))
         video = stream.Signature(core.payload.shape()).flip().create(path=("video",))
         m.d.comb += [
             entrance.i.payload.eq(video.payload),
@@ -141,19 +140,22 @@ class DetectorTop(wiring.Component):
         self, m: Module, hits: stream.Interface, control: Control | None, overlay: Overlay | None
     ) -> stream.Interface:
         """The stream of boxes, or of the hits that reach the threshold."""
+        plan, windows = self.plan, self.plan.windows_per_frame
         m.submodules.hits = buffer = SkidBuffer(OUTPUT_BEAT)
-        m.submodules.judge = judge = (Grouper if self.plan.options.boxes else HitFilter)(self.plan)
+        m.submodules.judge = judge = (
+            Grouper(plan.grouper) if plan.options.boxes else HitFilter(windows)
+        )
         wiring.connect(m, hits, buffer.i)
         wiring.connect(m, buffer.o, judge.i)
-        m.d.comb += judge.threshold.eq(control.threshold if control else least_score(self.plan))
+        m.d.comb += judge.threshold.eq(control.threshold if control else plan.least_score)
         if control:
             # One threshold holds from a frame's first word to its last.
             in_frame, ends = Signal(), buffer.o.ready & buffer.o.payload.last
             m.d.comb += control.hold.eq(Mux(buffer.o.valid, ~ends, in_frame))
             m.d.sync += in_frame.eq(control.hold)
-        if not self.plan.options.boxes:
+        if not plan.options.boxes:
             return judge.o
-        m.submodules.words = words = BoxWords(self.plan)
+        m.submodules.words = words = BoxWords(plan.grouper.grouping, windows, drawn=bool(overlay))
         sinks = [words.i, *([overlay.boxes] if overlay else [])]
         m.d.comb += [sink.payload.eq(judge.o.payload) for sink in sinks]
         fork(m, judge.o, *sinks)

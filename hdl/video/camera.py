@@ -1,14 +1,30 @@
 """The input buffer for a camera, which has its own clock and cannot wait."""
 
+from dataclasses import dataclass
+
 from amaranth import ClockDomain, Module, ResetSignal, Signal
 from amaranth.lib import cdc, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.scan.framer import video_beat
+from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.fabric import Fabric
+from haarware.hdl.lib.raster import video_beat
 from haarware.hdl.lib.streams import StreamRegister
 
 # End words are owed for up to this many frames that start while the buffer is full.
 MAX_OWED_FRAMES = 2**16 - 1
+
+
+@dataclass(frozen=True)
+class CameraSpec:
+    """`depth` is in beats."""
+
+    beat_bytes: int
+    depth: int
+
+    def cost(self, fabric: Fabric) -> Cost:
+        rams = fabric.block_count(video_beat(self.beat_bytes).size, self.depth)
+        return Cost(luts=160, adder_bits=70, chains=5, flip_flops=170, rams=rams)
 
 
 class CameraBuffer(wiring.Component):
@@ -18,8 +34,8 @@ class CameraBuffer(wiring.Component):
     fault, and one for each frame whose start was dropped.
     """
 
-    def __init__(self, pixels_per_clock: int, depth: int) -> None:
-        self.depth, beat = depth, stream.Signature(video_beat(pixels_per_clock))
+    def __init__(self, spec: CameraSpec) -> None:
+        self.depth, beat = spec.depth, stream.Signature(video_beat(spec.beat_bytes))
         super().__init__({"clock": In(1), "i": In(beat), "o": Out(beat)})
 
     def elaborate(self, platform: object) -> Module:

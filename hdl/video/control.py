@@ -4,17 +4,19 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.pipeline import register
 from haarware.hdl.lib.words import END_WORD
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.registers import RegisterFile, reset_values
+from haarware.hdl.video.registers import RegisterFile
 
 
 class Control(wiring.Component):
     """`registers` has the bus. `threshold` follows its register only while `hold` is low."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.registers = RegisterFile(reset_values(plan))
+    COST = Cost(luts=210, adder_bits=96, chains=3, flip_flops=360)
+
+    def __init__(self, initial: dict[str, int]) -> None:
+        self.registers = RegisterFile(initial)
         super().__init__(
             {
                 "enable": Out(1),

@@ -1,49 +1,56 @@
 """Groups a frame's hits into boxes, by the rule in docs/arithmetic.md."""
 
-from math import prod
+from dataclasses import dataclass
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import any_of, bits_for, register, strobes
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.ballot import Ballot, edges_layout, hit_layout, total_bits
+from haarware.hdl.video.ballot import Ballot
+from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.words import Flag
 
 # After a round's last read, until the sums, the store and the next seed are all up to date.
 SETTLING = BankedRam.LATENCY + Ballot.LATENCY + 1
 
 
-def result_layout(plan: Plan) -> data.StructLayout:
-    """A box, or with `end` set, the end of a frame and its flags."""
-    return data.StructLayout(
-        {"edges": edges_layout(plan), "score": total_bits(plan), "end": 1, "flags": len(Flag)}
-    )
+@dataclass(frozen=True)
+class GrouperSpec:
+    grouping: Grouping
 
+    @property
+    def round_overhead(self) -> int:
+        """The most cycles that a seed costs beyond one for each remaining hit."""
+        return SETTLING + 4 * (bits_for(max(self.grouping.frame)) + 3) + 8
 
-def round_overhead(plan: Plan) -> int:
-    """The most cycles that a seed costs beyond one for each remaining hit."""
-    return SETTLING + 4 * (bits_for(max(plan.frame)) + 3) + 8
+    def most_cycles(self, hits: int) -> int:
+        """For a frame with so many hits, if neither port pauses."""
 
+        def batch(hits: int) -> int:
+            seeds = min(hits, self.grouping.most_seeds)
+            return hits + seeds * (hits + self.round_overhead) - seeds * (seeds - 1) // 2
 
-def most_seeds(plan: Plan) -> int:
-    """Each seed's centre lies outside the seeds before it, so only so many fit in a frame."""
-    sides = zip(plan.frame, plan.window, strict=True)
-    return prod(2 * (frame - window) // (window + 1) + 1 for frame, window in sides)
+        batches, rest = divmod(hits, self.grouping.capacity)
+        return batches * batch(self.grouping.capacity) + batch(rest) + self.round_overhead
 
-
-def longest_grouping(plan: Plan, hits: int) -> int:
-    """The most cycles that a frame with so many hits can take, if neither port pauses."""
-
-    def batch(hits: int) -> int:
-        seeds = min(hits, most_seeds(plan))
-        return hits + seeds * (hits + round_overhead(plan)) - seeds * (seeds - 1) // 2
-
-    batches, rest = divmod(hits, plan.options.hit_capacity)
-    return batches * batch(plan.options.hit_capacity) + batch(rest) + round_overhead(plan)
+    def cost(self, fabric: Fabric) -> Cost:
+        """With its ballot, and the blocks that make words of its boxes."""
+        sizes = self.grouping
+        hit, edges, total = sizes.hit.size, sizes.edges().size, sizes.total_bits
+        rams = fabric.block_count(hit, sizes.capacity)
+        return Cost(
+            luts=200 + hit * (3 + rams // 6) + 6 * (edges + total),
+            adder_bits=hit + 7 * (edges + total),
+            chains=30,
+            flip_flops=300 + 17 * hit + 21 * edges + 9 * total,
+            rams=rams,
+            multipliers=6,
+        )
 
 
 class Grouper(wiring.Component):
@@ -54,21 +61,21 @@ class Grouper(wiring.Component):
     object may then get two boxes, but none is dropped. The end word is taken last of all.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, spec: GrouperSpec) -> None:
+        self.grouping = spec.grouping
         super().__init__(
             {
                 "i": In(stream.Signature(OUTPUT_BEAT)),
-                "o": Out(stream.Signature(result_layout(plan))),
+                "o": Out(stream.Signature(spec.grouping.result)),
                 "threshold": In(32),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, plan, result = Module(), self.plan, self.o.payload
-        layout, capacity = hit_layout(plan), plan.options.hit_capacity
+        m, grouping, result = Module(), self.grouping, self.o.payload
+        layout, capacity = grouping.hit, grouping.capacity
         m.submodules.store = store = BankedRam(layout.size, capacity)
-        m.submodules.ballot = ballot = Ballot(plan)
+        m.submodules.ballot = ballot = Ballot(grouping)
 
         # New hits and survivors take the same way into the store.
         word, arriving = HIT_WORD(self.i.payload.data), Signal(layout)
@@ -101,7 +108,7 @@ class Grouper(wiring.Component):
         divided = self._divider(m, ballot, divide)
         m.d.comb += result.score.eq(ballot.total)
 
-        with m.FSM():
+        with m.FSM(name="grouping"):
             with m.State("collect"):
                 m.d.comb += [collecting.eq(1), self.i.ready.eq(~self.i.payload.last & ~room[-1])]
                 with m.If(self.i.valid & self.i.ready):
@@ -163,7 +170,7 @@ class Grouper(wiring.Component):
         """Round each sum over the total into the output's edges, a bit a cycle; say when done."""
         edges, total = self.o.payload.edges, ballot.total
         names = [name for name, _ in edges.shape()]
-        bits = bits_for(max(self.plan.frame))
+        bits = bits_for(max(self.grouping.frame))
         # One-hot: which edge, and which of its steps.
         turn, step = Signal(len(names)), Signal(bits + 3)
         pick, load, store = step[0], step[1], step[-1]

@@ -6,9 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.ballot import edges_layout
-from haarware.hdl.video.grouper import result_layout
+from haarware.hdl.lib.raster import Raster
+from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.words import MAX_DRAWN_BOXES
 
 THICKNESS = 2
@@ -23,25 +22,25 @@ class Outlines(wiring.Component):
     A beat that comes up twice does so at least three cycles apart.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, raster: Raster, grouping: Grouping) -> None:
+        self.raster, self.grouping = raster, grouping
         super().__init__(
             {
-                "boxes": In(stream.Signature(result_layout(plan))),
+                "boxes": In(stream.Signature(grouping.result)),
                 "complete": Out(1),
                 "swap": In(1),
                 "hide": In(1),
-                "y": In(bits_for(plan.frame.height)),
+                "y": In(bits_for(raster.frame.height)),
                 "scan": In(1),
                 "busy": Out(1),
                 "paint": Out(1),
-                "beat": Out(bits_for(plan.beats_per_line - 1)),
-                "pixels": Out(plan.options.pixels_per_clock),
+                "beat": Out(bits_for(raster.beats_per_line - 1)),
+                "pixels": Out(raster.pixels_per_clock),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, layout = Module(), edges_layout(self.plan)
+        m, layout = Module(), self.grouping.edges()
         m.submodules.lists = lists = Ram(layout.size, 2 * MAX_DRAWN_BOXES)
         filling = Signal()
         stored, shown = (Signal(range(MAX_DRAWN_BOXES + 1), name=n) for n in ("stored", "shown"))
@@ -81,12 +80,15 @@ class Outlines(wiring.Component):
         self, m: Module, box: data.View, is_right: Value, advance: Value
     ) -> tuple[Value, tuple[Value, Value], tuple[Value, Value]]:
         """Four stages later: whether this side shows, and its ends as (beat, pixel of the beat)."""
-        per_beat, bits = self.plan.options.pixels_per_clock, len(box.left)
+        per_beat, bits = self.raster.pixels_per_clock, len(box.left)
 
         def stage(value: Value, name: str, bits: int | None = None) -> Signal:
             return register(m, value, name, bits, when=advance)
 
-        above, below = (register(m, self.y + n, "y") for n in (-THICKNESS, THICKNESS))
+        above, below = (
+            register(m, self.y - THICKNESS, "above"),
+            register(m, self.y + THICKNESS, "below"),
+        )
         crosses = stage((box.top <= self.y) & (self.y < box.bottom), "crosses")
         solid = stage((above < box.top) | (below >= box.bottom), "solid")
         left, right = stage(box.left, "left"), stage(box.right - 1, "right", bits)
@@ -96,10 +98,12 @@ class Outlines(wiring.Component):
         )
         places = []
         for end in ends:
+            name = end.name
             # Exact for every frame width and beat; for a power of two it is only wiring.
-            beat = stage(end * -(-(2**16) // per_beat) >> 16, "beat", len(self.beat))
-            pixel = stage(end, "end") - beat * per_beat
-            places.append((stage(beat, "beat"), stage(pixel, "pixel", bits_for(per_beat - 1))))
+            beat = stage(end * -(-(2**16) // per_beat) >> 16, f"{name}_quotient", len(self.beat))
+            pixel = stage(end, f"{name}_kept") - beat * per_beat
+            pixel = stage(pixel, f"{name}_pixel", bits_for(per_beat - 1))
+            places.append((stage(beat, f"{name}_beat"), pixel))
         wanted = history(m, crosses & ~(solid & is_right), 3, "wanted", when=advance)[-1]
         return wanted, places[0], places[1]
 

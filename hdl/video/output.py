@@ -4,31 +4,34 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.pipeline import bits_for, register
 from haarware.hdl.lib.streams import StreamRegister
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.grouper import result_layout
+from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, PLACE_WORD, Flag
 
 
 class BoxWords(wiring.Component):
-    """Two words for each of the grouper's boxes, and an end word that counts the boxes."""
+    """Two words for each of the grouper's boxes, and an end word that counts the boxes.
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    If they are `drawn` too, it flags a frame that has more than the overlay can show.
+    """
+
+    def __init__(self, grouping: Grouping, most_boxes: int, *, drawn: bool) -> None:
+        self.most_boxes, self.drawn = most_boxes, drawn
         super().__init__(
             {
-                "i": In(stream.Signature(result_layout(plan))),
+                "i": In(stream.Signature(grouping.result)),
                 "o": Out(stream.Signature(OUTPUT_BEAT)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m, result, edges = Module(), self.i.payload, self.i.payload.edges
-        count, place_sent = Signal(bits_for(self.plan.windows_per_frame)), Signal()
+        count, place_sent = Signal(bits_for(self.most_boxes)), Signal()
         place, end = Signal(PLACE_WORD), Signal(END_WORD)
-        undrawn = register(m, count > MAX_DRAWN_BOXES, "undrawn") & self.plan.options.overlay
+        undrawn = register(m, count > MAX_DRAWN_BOXES, "undrawn") & self.drawn
         m.d.comb += [
             place.x.eq(edges.left),
             place.y.eq(edges.top),
@@ -56,8 +59,10 @@ class BoxWords(wiring.Component):
 class HitFilter(wiring.Component):
     """Drops hits that score less than `threshold`, and corrects the end word's count."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    COST = Cost(luts=130, adder_bits=50, chains=2, flip_flops=290)
+
+    def __init__(self, most_hits: int) -> None:
+        self.most_hits = most_hits
         super().__init__(
             {
                 "i": In(stream.Signature(OUTPUT_BEAT)),
@@ -75,7 +80,7 @@ class HitFilter(wiring.Component):
         score = HIT_WORD(self.i.payload.data).score
         strong = register(m, score >= self.threshold, "strong", when=self.i.ready)
 
-        count, last = Signal(bits_for(self.plan.windows_per_frame)), judged.o.payload.last
+        count, last = Signal(bits_for(self.most_hits)), judged.o.payload.last
         m.d.comb += [
             counted.i.payload.eq(judged.o.payload),
             counted.i.valid.eq(judged.o.valid & (last | strong)),

@@ -1,25 +1,53 @@
 """Draws each frame's boxes on the next frame as it passes."""
 
+from dataclasses import dataclass
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import history, register, strobes
+from haarware.hdl.lib.raster import Raster, video_beat
 from haarware.hdl.lib.streams import SkidBuffer
-from haarware.hdl.system.options import Options
-from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.colour import BYTE_ORDER
+from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.outlines import Outlines
+from haarware.hdl.video.words import MAX_DRAWN_BOXES
 from haarware.results.drawing import COLOUR
 
 WHITE = 255
 
 
-def gated_beat(options: Options) -> data.StructLayout:
+def gated_beat(size: int) -> data.StructLayout:
     """A beat of the input. `skipped` marks the start of a frame that the core does not get."""
-    bits = 8 * options.beat_bytes
-    return data.StructLayout({"data": bits, "user": 1, "last": 1, "lost": 1, "skipped": 1})
+    return data.StructLayout({**video_beat(size).members, "skipped": 1})
+
+
+@dataclass(frozen=True)
+class OverlaySpec:
+    raster: Raster
+    rgb: bool
+    grouping: Grouping
+
+    @property
+    def beat_bytes(self) -> int:
+        return self.raster.pixels_per_clock * (3 if self.rgb else 1)
+
+    @property
+    def most_cycles(self) -> int:
+        """That drawing can add to a frame."""
+        height, line = self.raster.frame.height, self.raster.beats_per_line
+        return height * (20 + line) + (8 * height + 4 * line) * MAX_DRAWN_BOXES
+
+    def cost(self, fabric: Fabric) -> Cost:
+        edges, beat = self.grouping.edges().size, 8 * self.beat_bytes
+        logic = Cost(luts=110 + 2 * edges + 3 * beat, flip_flops=140 + 4 * edges + 6 * beat)
+        lists = Ram.cost(fabric, edges, 2 * MAX_DRAWN_BOXES)
+        marks = Ram.cost(fabric, self.raster.pixels_per_clock, self.raster.beats_per_line)
+        return logic + Cost(adder_bits=3 * edges, chains=12) + lists + marks
 
 
 class Overlay(wiring.Component):
@@ -28,25 +56,28 @@ class Overlay(wiring.Component):
     A frame's first beat waits for the boxes of the frame before. Broken frames pass as they are.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.outlines = plan, Outlines(plan)
+    def __init__(self, spec: OverlaySpec) -> None:
+        self.spec, self.outlines = spec, Outlines(spec.raster, spec.grouping)
         self.boxes = self.outlines.boxes
-        beat = data.StructLayout({"data": 8 * plan.options.beat_bytes, "user": 1, "last": 1})
+        beat = data.StructLayout({"data": 8 * spec.beat_bytes, "user": 1, "last": 1})
         super().__init__(
-            {"i": In(stream.Signature(gated_beat(plan.options))), "o": Out(stream.Signature(beat))}
+            {
+                "i": In(stream.Signature(gated_beat(spec.beat_bytes))),
+                "o": Out(stream.Signature(beat)),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, plan, beat = Module(), self.plan, self.i.payload
+        m, raster, beat = Module(), self.spec.raster, self.i.payload
         m.submodules.outlines = outlines = self.outlines
-        m.submodules.marks = marks = Ram(plan.options.pixels_per_clock, plan.beats_per_line)
+        m.submodules.marks = marks = Ram(raster.pixels_per_clock, raster.beats_per_line)
         m.submodules.exit = exit_ = SkidBuffer(self.o.payload.shape())
         wiring.connect(m, exit_.o, wiring.flipped(self.o))
 
         x, past_end = Signal.like(outlines.beat), Signal()
         passes, wipes = Signal(), Signal()
         with m.If(wipes):
-            m.d.sync += [x.eq(x + 1), past_end.eq(x == plan.beats_per_line - 1)]
+            m.d.sync += [x.eq(x + 1), past_end.eq(x == raster.beats_per_line - 1)]
         writing = self._mark(m, marks, x, wipes, passes)
         fetched = self._draw(m, marks, exit_.i, passes, past_end)
 
@@ -54,7 +85,7 @@ class Overlay(wiring.Component):
         scanned, first = Signal(), Signal()
         new_frame = self.i.valid & beat.user & ~first
         m.d.sync += [outlines.swap.eq(0), outlines.hide.eq(0), outlines.scan.eq(0)]
-        with m.FSM():
+        with m.FSM(name="drawing"):
             with m.State("wipe"):
                 m.d.comb += wipes.eq(~past_end)
                 with m.If(past_end):
@@ -83,7 +114,7 @@ class Overlay(wiring.Component):
                 with m.If(passes):
                     m.d.sync += first.eq(0)
                 with m.If(new_frame | (passes & beat.last)):
-                    m.d.sync += outlines.y.eq(outlines.y + (outlines.y != plan.frame.height))
+                    m.d.sync += outlines.y.eq(outlines.y + (outlines.y != raster.frame.height))
                     m.next = "wipe"
         return m
 
@@ -100,7 +131,7 @@ class Overlay(wiring.Component):
             marks.read_address.eq(address),
             marks.write.eq(writes[2]),
             marks.write_address.eq(history(m, address, 2, "address_at")[-1]),
-            marks.write_data.eq(old | register(m, added, "added")),
+            marks.write_data.eq(old | register(m, added, "added_late")),
         ]
         return writes[1] | writes[2]
 
@@ -108,14 +139,14 @@ class Overlay(wiring.Component):
         self, m: Module, marks: Ram, out: stream.Interface, passes: Value, past_end: Value
     ) -> Value:
         """Colour the marked pixels; say if a beat still needs the memory's read data."""
-        options, advance = self.plan.options, out.ready
+        rgb, advance = self.spec.rgb, out.ready
         real = passes & ~self.i.payload.lost
         valid = history(m, real, 2, "valid_at", when=advance, reset_less=False)
         beats = history(m, self.i.payload.as_value(), 2, "beat_at", when=advance)
         beat = self.i.payload.shape()(beats[-1])
         inside = register(m, ~past_end, "inside", when=advance)
         marked = register(m, marks.read_data, "marked", when=advance, only_if=inside)
-        ink = Cat(Const(COLOUR[n], 8) for n in BYTE_ORDER) if options.rgb else Const(WHITE, 8)
+        ink = Cat(Const(COLOUR[n], 8) for n in BYTE_ORDER) if rgb else Const(WHITE, 8)
         pixels = (Mux(on, ink, beat.data.word_select(n, len(ink))) for n, on in enumerate(marked))
         m.d.comb += [
             out.valid.eq(valid[-1]),

@@ -5,10 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.lib.pipeline import any_of, register
-from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.register_map import ADDRESS_BITS, MAGIC, REGISTERS, VERSION, Access
-from haarware.hdl.video.words import least_score
-from haarware.model.file import model_hash
+from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
 
 AXI_LITE = {
     "awaddr": In(ADDRESS_BITS),
@@ -29,25 +26,6 @@ AXI_LITE = {
     "rvalid": Out(1),
     "rready": In(1),
 }
-
-
-def reset_values(plan: Plan) -> dict[str, int]:
-    """Every register that is not zero after reset."""
-    options = plan.options
-    fields = {
-        "identity": {"value": MAGIC},
-        "version": {"value": VERSION},
-        "features": {
-            name: int(bool(getattr(options, name)))
-            for name in ("boxes", "overlay", "rgb", "camera")
-        },
-        "model_hash": {"value": model_hash(plan.cascade)},
-        "frame_size": plan.frame._asdict(),
-        "window_size": plan.window._asdict(),
-        "control": {"enable": 1},
-        "threshold": {"value": least_score(plan)},
-    }
-    return {r.name: r.layout.const(fields[r.name]).as_bits() for r in REGISTERS if r.name in fields}
 
 
 class RegisterFile(wiring.Component):
@@ -102,7 +80,9 @@ class RegisterFile(wiring.Component):
         m.d.sync += self.rvalid.eq(self.arready | (self.rvalid & ~self.rready))
         words: list[Value] = []
         for described in REGISTERS:
-            chosen = register(m, self.araddr[2:] == described.offset // 4, "chosen")
+            chosen = register(
+                m, self.araddr[2:] == described.offset // 4, f"reads_{described.name}"
+            )
             words.append(Mux(chosen, self.values[described.name].as_value(), 0))
         with m.If(self.arready):
             m.d.sync += self.rdata.eq(any_of(words))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from haarware.grouping import Box
 from haarware.hdl.lib.words import Fault
-from haarware.hdl.system.plan import Plan
 
 PLACE_WORD = data.StructLayout({"x": 16, "y": 16, "width": 16, "height": 16})
 SCORE_WORD = data.StructLayout({"score": 32, "reserved": 32})
@@ -26,13 +25,6 @@ class Flag(enum.IntFlag):
     OVERFLOW = Fault.OVERFLOW
     TOO_MANY_HITS = 16
     TOO_MANY_BOXES = 32
-
-
-def least_score(plan: Plan) -> int:
-    """The score below which the circuit drops a result, until a register says otherwise."""
-    if not plan.options.boxes:
-        return 0
-    return plan.cascade.min_score if plan.options.min_score is None else plan.options.min_score
 
 
 def box_words(boxes: Sequence[Box]) -> NDArray[np.uint64]:

@@ -194,7 +194,7 @@ def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypat
 
 def test_a_circuit_that_is_too_large_is_reduced_and_still_exact(tmp_path, monkeypatch):
     design = generate(SPOTS, (16, 12), tmp_path, lanes=2, pixels_per_clock=2)
-    monkeypatch.setattr("haarware.hdl.targets.devices.USABLE_LOGIC", 0)
+    monkeypatch.setattr("haarware.hdl.targets.target.Device.usable", (0, 0, 0, 0))
     said = []
     with virtual_board(design, progress=said.append) as board:
         result = verify_board(design, [spotted(0, 16, 12)], board.port)

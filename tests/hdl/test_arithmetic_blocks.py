@@ -10,11 +10,11 @@ from amaranth.sim import Simulator
 
 from haarware.geometry import Size, pyramid_levels
 from haarware.hdl.detector.scan.pyramid import BLEND_LATENCY, blend
-from haarware.hdl.detector.scan.schedule import frame_passes
+from haarware.hdl.detector.scan.schedule import Schedule
 from haarware.hdl.lib.adder_tree import AdderTree, signed_digits
 from haarware.hdl.lib.carry_chains import CarryChains
 from haarware.hdl.lib.products import product, product_latency, square
-from haarware.hdl.lib.square_root import square_root
+from haarware.hdl.lib.square_root import root_latency, square_root
 
 
 def pipelined(widths, build, latency, rows):
@@ -99,7 +99,7 @@ def test_every_square(highest):
 
 def test_square_root_of_every_ten_bit_number():
     rows = [[number] for number in range(2**10)]
-    roots = pipelined([10], lambda m, value: square_root(m, value, "root"), 5, rows)
+    roots = pipelined([10], lambda m, value: square_root(m, value, "root"), root_latency(5), rows)
     assert roots == [math.isqrt(number) for number in range(2**10)]
 
 
@@ -115,7 +115,7 @@ def test_passes_cover_every_row_once_and_after_its_sources(lanes):
     for height in range(9, 120):
         levels = pyramid_levels(Size(500, height), Size(9, 9))
         done = {}
-        for level, row in frame_passes(levels, lanes):
+        for level, row in Schedule(tuple(levels), lanes, Size(9, 9)).passes():
             assert row == done[level.number] if level.number in done else row <= 0
             done[level.number] = end = row + lanes
             if level.number and end > 0:

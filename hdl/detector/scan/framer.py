@@ -1,31 +1,42 @@
 """Turns a video stream, however broken, into whole rows and one end for every frame."""
 
+from dataclasses import dataclass
+
 from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.pipeline import bits_for
+from haarware.hdl.lib.raster import Raster, video_beat
 from haarware.hdl.lib.words import FAULT_BITS, Fault
-from haarware.hdl.system.plan import Plan
 
 
-def video_beat(pixels: int) -> data.StructLayout:
-    """A beat with `lost` set holds no pixels: it says that the camera buffer dropped some."""
-    return data.StructLayout({"data": 8 * pixels, "user": 1, "last": 1, "lost": 1})
-
-
-def row_beat(plan: Plan) -> data.StructLayout:
+def row_beat(raster: Raster, lanes: int) -> data.StructLayout:
     """Pixels for place `x` of one lane's row, or with `end` set, the end of a frame."""
     return data.StructLayout(
         {
-            "data": 8 * plan.options.pixels_per_clock,
-            "x": bits_for(plan.beats_per_line - 1),
-            "lanes": plan.lanes,
+            "data": 8 * raster.pixels_per_clock,
+            "x": bits_for(raster.beats_per_line - 1),
+            "lanes": lanes,
             "closes_pass": 1,
             "end": 1,
             "faults": FAULT_BITS,
         }
     )
+
+
+@dataclass(frozen=True)
+class FramerSpec:
+    """`rows_above` black rows go before a frame's first, so that its last row ends a pass."""
+
+    raster: Raster
+    lanes: int
+    rows_above: int
+
+    def cost(self) -> Cost:
+        counters = adders(2, bits_for(max(self.raster.frame)))
+        return counters + Cost(luts=90 + 8 * self.raster.pixels_per_clock, flip_flops=15)
 
 
 class Framer(wiring.Component):
@@ -34,21 +45,18 @@ class Framer(wiring.Component):
     One beat a cycle. It always delivers rows for whole passes, padding where it must.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        beat = video_beat(plan.options.pixels_per_clock)
-        super().__init__(
-            {"i": In(stream.Signature(beat)), "o": Out(stream.Signature(row_beat(plan)))}
-        )
+    def __init__(self, spec: FramerSpec) -> None:
+        self.spec = spec
+        beat, row = video_beat(spec.raster.pixels_per_clock), row_beat(spec.raster, spec.lanes)
+        super().__init__({"i": In(stream.Signature(beat)), "o": Out(stream.Signature(row))})
 
     def elaborate(self, platform: object) -> Module:
-        m, plan = Module(), self.plan
+        m, raster, rows_above = Module(), self.spec.raster, self.spec.rows_above
         beat, row = self.i.payload, self.o.payload
-        rows_above = -plan.starts[0][0]
-        single_beat = plan.beats_per_line == 1
+        single_beat = raster.beats_per_line == 1
 
-        y = Signal(bits_for(rows_above + plan.frame.height))
-        lanes = Signal(plan.lanes, init=1)
+        y = Signal(bits_for(rows_above + raster.frame.height))
+        lanes = Signal(self.spec.lanes, init=1)
         # Registered comparisons, which keep the counters off the handshake's path.
         at_line_end = Signal(init=single_beat)
         on_last_line = Signal()
@@ -58,14 +66,14 @@ class Framer(wiring.Component):
 
         m.d.comb += [row.lanes.eq(lanes), row.closes_pass.eq(at_line_end & lanes[-1])]
         with m.If(self.o.valid & self.o.ready & ~row.end):
-            m.d.sync += [row.x.eq(row.x + 1), at_line_end.eq(row.x == plan.beats_per_line - 2)]
+            m.d.sync += [row.x.eq(row.x + 1), at_line_end.eq(row.x == raster.beats_per_line - 2)]
             with m.If(at_line_end):
                 m.d.sync += [
                     row.x.eq(0),
                     at_line_end.eq(single_beat),
                     lanes.eq(Cat(lanes[-1], lanes)),
                     y.eq(y + 1),
-                    on_last_line.eq(y == rows_above + plan.frame.height - 2),
+                    on_last_line.eq(y == rows_above + raster.frame.height - 2),
                     above_frame.eq(above_frame & (y != rows_above - 2)),
                 ]
 
@@ -84,7 +92,7 @@ class Framer(wiring.Component):
             m.d.sync += cut_short.eq(1)
             m.next = "pad"
 
-        with m.FSM():
+        with m.FSM(name="framing"):
             with m.State("outside"):
                 m.d.comb += self.i.ready.eq(~beat.user)
                 m.d.sync += [

@@ -1,15 +1,18 @@
 """Supplies each pass with its rows, and shrinks them five to four into the next level's."""
 
+from dataclasses import dataclass
+
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.scan.row_buffer import RowBuffer
-from haarware.hdl.detector.scan.schedule import PERIOD, all_beats
+from haarware.hdl.detector.scan.row_buffer import RowBufferSpec
+from haarware.hdl.detector.scan.schedule import PERIOD, Schedule, all_beats
 from haarware.hdl.detector.scan.sequencer import column_order
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import bits_for, delay, history, lookup, register, strobes
-from haarware.hdl.system.plan import Plan
 
 BLEND_LATENCY = 2
 
@@ -25,37 +28,52 @@ def blend(m: Module, first: Value, second: Value, quarter: Value, name: str) -> 
     return register(m, (Cat(1, half) + Cat(1, fours)) >> 2, name, 8)
 
 
-def pyramid_memories(plan: Plan) -> dict[str, tuple[int, int]]:
-    """Width and depth of each memory."""
-    memories = {"previous_row": (8, plan.bases[-1])}
-    if len(plan.levels) > 1:
-        memories["next_pass"] = 8 * plan.lanes, plan.levels[1].width
-        if plan.lanes > 1:
-            memories["waiting_rows"] = 8 * (plan.lanes - 1), plan.bases[-1] - plan.bases[1]
-    return memories
+@dataclass(frozen=True)
+class PyramidSpec:
+    schedule: Schedule
+
+    latency = RowBufferSpec.latency + 1
+
+    @property
+    def memories(self) -> dict[str, tuple[int, int]]:
+        """Width and depth of each."""
+        levels, lanes, bases = self.schedule.levels, self.schedule.lanes, self.schedule.bases
+        memories = {"previous_row": (8, bases[-1])}
+        if len(levels) > 1:
+            memories["next_pass"] = 8 * lanes, levels[1].width
+            if lanes > 1:
+                memories["waiting_rows"] = 8 * (lanes - 1), bases[-1] - bases[1]
+        return memories
+
+    def cost(self, fabric: Fabric) -> Cost:
+        lanes = self.schedule.lanes
+        total = sum((BankedRam.cost(fabric, *size) for size in self.memories.values()), Cost())
+        if len(self.schedule.levels) == 1:
+            return total
+        blends = 2 * (Cost(luts=16, adder_bits=27, chains=3, flip_flops=32))
+        sorting = (lanes > 1) * Cost(luts=60 + 12 * lanes, flip_flops=25)
+        return total + lanes * (blends + sorting + Cost(luts=10, flip_flops=26)) + adders(3, 12)
 
 
 class Pyramid(wiring.Component):
-    """`pixels` is the ordered column, below the pixel above it, `LATENCY` cycles after the order.
+    """`pixels` is the ordered column, below the pixel above it, `latency` cycles after the order.
 
     `frame_pixels` must come from the row buffer, for the same order.
     """
 
-    LATENCY = RowBuffer.LATENCY + 1
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, spec: PyramidSpec) -> None:
+        self.spec, schedule = spec, spec.schedule
         super().__init__(
             {
-                "order": In(column_order(plan)),
-                "frame_pixels": In(data.ArrayLayout(8, plan.lanes)),
-                "pixels": Out(data.ArrayLayout(8, plan.lanes + 1)),
+                "order": In(column_order(schedule)),
+                "frame_pixels": In(data.ArrayLayout(8, schedule.lanes)),
+                "pixels": Out(data.ArrayLayout(8, schedule.lanes + 1)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m, order = Module(), self.order
-        rams = {name: BankedRam(*size) for name, size in pyramid_memories(self.plan).items()}
+        rams = {name: BankedRam(*size) for name, size in self.spec.memories.items()}
         for name, ram in rams.items():
             m.submodules[name] = ram
 
@@ -68,26 +86,26 @@ class Pyramid(wiring.Component):
             rows = rows | next_pass.read_data
             self._shrink(m, next_pass, rams.get("waiting_rows"))
 
-        previous, early = rams["previous_row"], self.LATENCY - BankedRam.LATENCY
+        previous, early = rams["previous_row"], self.spec.latency - BankedRam.LATENCY
         blank = ~delay(m, order.valid & ~order.fresh, early, "written_before")
         previous.revisit(m, delay(m, order.address, early, "address"), blank, BankedRam.LATENCY)
         m.d.comb += [
             self.pixels.eq(Cat(previous.read_data, register(m, rows, "rows"))),
-            previous.write.eq(strobes(m, order.valid, self.LATENCY)[-1]),
+            previous.write.eq(strobes(m, order.valid, self.spec.latency)[-1]),
             previous.write_data.eq(self.pixels[-1]),
         ]
         return m
 
     def _shrink(self, m: Module, next_pass: BankedRam, waiting_rows: BankedRam | None) -> None:
-        plan, order = self.plan, self.order
-        beats, lanes = all_beats(plan.lanes), range(plan.lanes)
+        schedule, order = self.spec.schedule, self.order
+        beats, lanes = all_beats(schedule.lanes), range(schedule.lanes)
         # Cycles after the order at which each blend starts, and at which the column is done.
-        down = self.LATENCY
+        down = self.spec.latency
         across = down + BLEND_LATENCY
         shrunk = across + BLEND_LATENCY
         done = shrunk + 1
 
-        yields = order.valid & (order.tag.level != len(plan.levels) - 1)
+        yields = order.valid & (order.tag.level != len(schedule.levels) - 1)
         valid = strobes(m, yields, across, "shrinking_at")
         starts = history(m, order.starts_pass, done, "starts_at")
         beat = history(m, order.beat, done, "beat_at")
@@ -113,7 +131,7 @@ class Pyramid(wiring.Component):
             m.d.comb += next_pass.write_data.eq(register(m, pixels[0], "shrunk"))
             return
 
-        bases = [base - plan.bases[1] for base in plan.bases[1:-1]]
+        bases = [base - schedule.bases[1] for base in schedule.bases[1:-1]]
         base = register(m, lookup(delay(m, order.tag.level, across - 1, "level"), bases), "base")
         address = Signal(bits_for(waiting_rows.depth - 1), reset_less=True)
         m.d.sync += address.eq(Mux(starts[across], base, address + yielded[0]))
@@ -123,18 +141,22 @@ class Pyramid(wiring.Component):
 
         # New rows queue behind the waiting ones; those that overflow the pass wait for the next.
         for place in lanes:
-            ranks = [(place - beat.waiting) % plan.lanes for beat in beats]
+            ranks = [(place - beat.waiting) % schedule.lanes for beat in beats]
             sources = [
-                beat.yielding_lanes(plan.lanes)[rank : rank + 1]
+                beat.yielding_lanes(schedule.lanes)[rank : rank + 1]
                 for beat, rank in zip(beats, ranks, strict=True)
             ]
-            source = register(m, lookup(beat[shrunk - 1], [sum(s) for s in sources]), "source")
+            source = register(
+                m, lookup(beat[shrunk - 1], [sum(s) for s in sources]), f"source{place}"
+            )
             new = register(m, Array(pixels)[source], f"new{place}", 8)
-            if place < plan.lanes - 1:
+            if place < schedule.lanes - 1:
                 old = waiting_rows.read_data.word_select(place, 8)
-                arrives = register(m, lookup(beat[done - 1], [len(s) for s in sources]), "arrives")
+                arrives = register(
+                    m, lookup(beat[done - 1], [len(s) for s in sources]), f"arrives{place}"
+                )
                 taken = [place < beat.waiting for beat in beats]
-                waited = register(m, lookup(beat[done - 1], taken), "waited")
+                waited = register(m, lookup(beat[done - 1], taken), f"waited{place}")
                 m.d.comb += waiting_rows.write_data.word_select(place, 8).eq(Mux(arrives, new, old))
                 new = Mux(waited, old, new)
             m.d.comb += next_pass.write_data.word_select(place, 8).eq(new)

@@ -6,13 +6,24 @@ Each level starts with as many rows above its top as make its last row end a pas
 leaves nothing waiting. No window on those rows is reported.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
-from haarware.geometry import Level
+from amaranth.lib import data
+
+from haarware.geometry import Level, Size
+from haarware.hdl.lib.pipeline import bits_for, signed_shape
+from haarware.hdl.lib.words import FAULT_BITS
 
 # Of every five rows, the first yields nothing and each other yields one.
 PERIOD = 5
+# Cycles that the sequencer needs between two passes.
+TURNAROUND = 4
+# Cycles from reading a word of any store, for one lane, until it can be read again.
+STORE_CYCLE = 16
 
 
 class Beat(NamedTuple):
@@ -37,25 +48,71 @@ def all_beats(lanes: int) -> list[Beat]:
     return [Beat(phase, waiting) for waiting in range(lanes) for phase in range(PERIOD)]
 
 
-def level_starts(levels: Sequence[Level], lanes: int) -> list[tuple[int, Beat]]:
-    """The first row, zero or less, and the beat of each level's first pass."""
-    starts = []
-    row = -(-levels[0].height % lanes)
-    for level in levels:
-        first_yield = row - (row - 1) // PERIOD - 1
-        waiting = (first_yield - level.height * 4 // 5) % lanes
-        starts.append((row, Beat(row % PERIOD, waiting)))
-        row = first_yield - waiting
-    return starts
+@dataclass(frozen=True)
+class Schedule:
+    levels: tuple[Level, ...]
+    lanes: int
+    window: Size
 
+    @cached_property
+    def starts(self) -> list[tuple[int, Beat]]:
+        """The first row, zero or less, and the beat of each level's first pass."""
+        starts = []
+        row = -(-self.levels[0].height % self.lanes)
+        for level in self.levels:
+            first_yield = row - (row - 1) // PERIOD - 1
+            waiting = (first_yield - level.height * 4 // 5) % self.lanes
+            starts.append((row, Beat(row % PERIOD, waiting)))
+            row = first_yield - waiting
+        return starts
 
-def frame_passes(levels: Sequence[Level], lanes: int) -> Iterator[tuple[Level, int]]:
-    """Every pass of a frame in order, as its level and first row."""
-    state = level_starts(levels, lanes)
-    while state[0][0] < levels[0].height:
-        for level in levels:
-            row, beat = state[level.number]
-            yield level, row
-            state[level.number] = row + lanes, beat.following(lanes)
-            if not beat.completes_pass(lanes):
-                break
+    def passes(self) -> Iterator[tuple[Level, int]]:
+        """Every pass of a frame in order, as its level and first row."""
+        state = list(self.starts)
+        while state[0][0] < self.levels[0].height:
+            for level in self.levels:
+                row, beat = state[level.number]
+                yield level, row
+                state[level.number] = row + self.lanes, beat.following(self.lanes)
+                if not beat.completes_pass(self.lanes):
+                    break
+
+    @property
+    def pass_gap(self) -> int:
+        """Idle cycles after a pass. The next must not start on stores that it is still writing."""
+        return max(TURNAROUND, STORE_CYCLE + self.lanes - self.levels[-1].width)
+
+    @cached_property
+    def bases(self) -> list[int]:
+        """Stores keep the levels side by side: where each begins, and where the last ends."""
+        return [0, *accumulate(level.width for level in self.levels)]
+
+    @property
+    def scanned(self) -> list[Level]:
+        return [level for level in self.levels if level.scanned]
+
+    @property
+    def scanned_columns(self) -> int:
+        return sum(level.width for level in self.scanned)
+
+    @property
+    def pixels(self) -> int:
+        return sum(level.width * level.height for level in self.levels)
+
+    @property
+    def windows(self) -> int:
+        width, height = self.window
+        return sum((lv.width - width + 1) * (lv.height - height + 1) for lv in self.scanned)
+
+    @cached_property
+    def tag(self) -> data.StructLayout:
+        """What all columns of a pass share. `y` is the top of the first lane's windows."""
+        lowest = min(row for row, _ in self.starts) - self.window.height + 1
+        return data.StructLayout(
+            {
+                "y": signed_shape(lowest, self.levels[0].height),
+                "level": bits_for(len(self.levels) - 1),
+                "end": 1,
+                "faults": FAULT_BITS,
+            }
+        )

@@ -3,27 +3,58 @@
 Few columns are ever read again, so the ring is cut into *pages*. The scan goes round and round in
 one page until a survivor claims it, and turns to the next page just before it would overwrite that
 survivor's window. The ring then spans a few clusters of survivors, however far apart they are.
+
+A column's place in a page is always its number modulo the page's size. With pages of 8 columns and
+windows that need 3, if the window that ends at column 11 survives:
+
+    column   ..  7   8   9  10  11  12  13  14  15  16  17  18  19  20
+    place        7   0   1   2   3   4   5   6   7   0   1   2   3   4
+    page         0   0   0   0   0   0   0   0   0   0   1   1   1   1
+                         |=======|  claimed              ^ place 1 is kept, so the page turns
+    turned                                           0   1   2   0   0     of a window ending here
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.lib.pipeline import bits_for, strobes
-from haarware.hdl.system.plan import Plan
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.pipeline import bits_for, register, strobes
+
+# With fewer, the scan would stop for windows that are passing straight through.
+MIN_PAGES = 4
+# Cycles from a claim to the `room` that it takes away.
+ROOM_LATENCY = 4
 
 
-class Paging(NamedTuple):
-    """The ring's size: both are powers of two."""
+@dataclass(frozen=True)
+class PagesSpec:
+    """`count` pages of `size` columns, both powers of two, for windows `width` pixels wide.
 
-    pages: int
-    page_columns: int
+    A column is judged `latency` cycles after it is stored.
+    """
+
+    count: int
+    size: int
+    width: int
+    latency: int
+
+    @classmethod
+    def smallest(cls, *, width: int, latency: int, overrun: int, least_depth: int) -> Self:
+        """For a scan that runs `overrun` columns past the claim that stops it.
+
+        A window must be claimed before its page comes round, and a stopping scan turns only once.
+        """
+        size = 1 << bits_for(max(width + latency + 1, (width + overrun) // 2))
+        return cls(max(least_depth // size, MIN_PAGES), size, width, latency)
 
     @property
     def depth(self) -> int:
-        return self.pages * self.page_columns
+        return self.count * self.size
 
     @property
     def address_bits(self) -> int:
@@ -32,17 +63,26 @@ class Paging(NamedTuple):
     @property
     def most_claims(self) -> int:
         """The scan stops at this many claimed pages; the columns under way need the last one."""
-        return self.pages - 1
+        return self.count - 1
 
+    @property
+    def location(self) -> data.StructLayout:
+        """Where a window lies. It starts in `page`, and its last `turned` columns are in the next.
 
-def location_layout(plan: Plan, paging: Paging) -> data.StructLayout:
-    """Where a window lies. It starts in `page`, and its last `turned` columns are in the next.
+        `column` is the place in a page of its last column. Pages are counted round the ring twice,
+        to tell a full ring from an empty one.
+        """
+        return data.StructLayout(
+            {
+                "page": bits_for(self.count),
+                "column": bits_for(self.size - 1),
+                "turned": bits_for(self.width),
+            }
+        )
 
-    `column` is the place in a page of its last column. Pages are counted round the ring twice, to
-    tell a full ring from an empty one.
-    """
-    columns = {"column": bits_for(paging.page_columns - 1), "turned": bits_for(plan.window.width)}
-    return data.StructLayout({"page": bits_for(paging.pages), **(columns if plan.engines else {})})
+    def cost(self, holders: int) -> Cost:
+        counters = adders(4 + holders, bits_for(self.size))
+        return counters + Cost(luts=30, flip_flops=self.latency + 15)
 
 
 class Pages(wiring.Component):
@@ -52,51 +92,68 @@ class Pages(wiring.Component):
     windows that end at it, and `claim` keeps them. `next_page` follows the last claimed page.
     """
 
-    def __init__(self, plan: Plan, paging: Paging, latency: int) -> None:
-        self.width, self.paging, self.latency = plan.window.width, paging, latency
-        location = location_layout(plan, paging)
+    def __init__(self, spec: PagesSpec) -> None:
+        self.spec = spec
         super().__init__(
             {
                 "stored": In(1),
-                "address": Out(paging.address_bits),
+                "address": Out(spec.address_bits),
                 "judged": In(1),
-                "location": Out(location),
+                "location": Out(spec.location),
                 "claim": In(1),
-                "next_page": Out(location["page"].shape),
+                "next_page": Out(spec.location["page"].shape),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, width, size = Module(), self.width, self.paging.page_columns
-        stored_column = Signal(range(size))
-        stored_page = Signal(range(self.paging.pages))
-        # The column before the oldest that a claim would keep: the last that the page may take.
-        limit = Signal(range(size), init=(-width - 1) % size)
-        must_turn = Signal()
-        turn = self.stored & must_turn & (stored_column == limit)
-        m.d.comb += self.address.eq(Cat(stored_column, stored_page))
-        with m.If(self.stored):
-            m.d.sync += stored_column.eq(stored_column + 1)
-        with m.If(turn):
-            m.d.sync += [stored_page.eq(self.next_page), must_turn.eq(0)]
+        m, spec = Module(), self.spec
+        # The last place that the page may fill, if the windows just judged are claimed.
+        limit = Signal(range(spec.size), init=(-spec.width - 1) % spec.size)
+        # Each is set by a page's first claim, and cleared when the turn passes that stage.
+        must_turn, claimed = Signal(), Signal()
 
-        claimed = Signal()
+        turn = self._store(m, limit, must_turn)
         with m.If(self.claim & ~claimed):
             m.d.sync += [claimed.eq(1), must_turn.eq(1), self.next_page.eq(self.next_page + 1)]
+        turn_judged = strobes(m, turn, spec.latency, "turned_at")[-1]
+        self._locate(m, turn_judged)
+        with m.If(self.judged & ~self.location.turned.any() & ~claimed & ~self.claim):
+            m.d.sync += limit.eq(limit + 1)
+        with m.If(turn_judged):
+            m.d.sync += claimed.eq(0)
+        return m
 
-        page = Signal.like(self.next_page, name="page")
-        column = Signal(range(size))
-        turned = Signal(range(width + 1))
-        fields = {"page": page, "column": column, "turned": turned}
-        m.d.comb += [self.location[name].eq(fields[name]) for name, _ in self.location.shape()]
+    def _store(self, m: Module, limit: Value, must_turn: Signal) -> Value:
+        """Give each column its address, and say when one is the first of a new page."""
+        place, page = Signal(range(self.spec.size)), Signal(range(self.spec.count))
+        turn = self.stored & must_turn & (place == limit)
+        m.d.comb += self.address.eq(Cat(place, page))
+        with m.If(self.stored):
+            m.d.sync += place.eq(place + 1)
+        with m.If(turn):
+            m.d.sync += [page.eq(self.next_page), must_turn.eq(0)]
+        return turn
+
+    def _locate(self, m: Module, turn: Value) -> None:
+        """Follow the same columns as they are judged. A window straddles a turn for its width."""
+        page, column, turned = (self.location[name] for name in ("page", "column", "turned"))
         with m.If(self.judged):
             m.d.sync += column.eq(column + 1)
-            with m.If(turned == width):
+            with m.If(turned == self.spec.width):
                 m.d.sync += [turned.eq(0), page.eq(page + 1)]
             with m.Elif(turned.any()):
                 m.d.sync += turned.eq(turned + 1)
-            with m.Elif(~claimed & ~self.claim):
-                m.d.sync += limit.eq(limit + 1)
-        with m.If(strobes(m, turn, self.latency, "turned_at")[-1]):
-            m.d.sync += [turned.eq(1), claimed.eq(0)]
-        return m
+        with m.If(turn):
+            m.d.sync += turned.eq(1)
+
+
+def has_room(
+    m: Module, spec: PagesSpec, next_page: Value, held: Sequence[tuple[Value, Value]]
+) -> Value:
+    """Whether pages are spare. `held` has whether each holder has a window, and its first page."""
+    too_many = []
+    for number, (holds, page) in enumerate(held):
+        claims = register(m, next_page - page, f"claims_since_holder{number}", len(page))
+        holds = register(m, holds, f"holder{number}_holds")
+        too_many.append(register(m, holds & (claims >= spec.most_claims), f"too_many{number}"))
+    return register(m, ~Cat(too_many).any(), "room")

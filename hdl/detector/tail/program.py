@@ -6,34 +6,39 @@ ring deals a column's rows round its RAMs, and each RAM gives one row of one col
 strips can share an operation unless they want different things of one RAM.
 """
 
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
-from haarware.hdl.detector.steps import Step
+from haarware.hdl.detector.steps import StumpStep
+from haarware.hdl.detector.tail.ring import SIDES
 from haarware.model.cascade import MAX_STUMPS
 
 PORTS = 2
+# A few heavy strips are read several times instead, to keep every word of the ROM narrow.
+MOST_REPEATED_SHARE = 0.01
 
 
 class Strip(NamedTuple):
-    """`weight * (integral[bottom] - integral[top])`, in one column. The weight is not negative."""
+    """`weight * (integral[bottom] - integral[top])`, in one column. The weight is positive."""
 
     column: int
     top: int = 0
     bottom: int = 0
-    weight: int = 0
+    weight: int = 1
 
 
 class Operation(NamedTuple):
-    """A strip for each port, and the port whose stump it completes, if any."""
+    """A strip for each port, and whether it completes the older of their two stumps."""
 
     strips: tuple[Strip, ...]
-    completes: int | None
+    completes: bool
 
 
 @lru_cache(maxsize=MAX_STUMPS)
-def stump_strips(step: Step) -> list[Strip]:
+def stump_strips(step: StumpStep) -> list[Strip]:
     """For each column, the shorter of two spellings: rectangles' edges, or runs of one weight."""
     strips = []
     for column, corners in step.corners().items():
@@ -62,13 +67,14 @@ class _Rams(NamedTuple):
 
 
 @lru_cache(maxsize=MAX_STUMPS)
-def _readable_strips(step: Step, rams: _Rams) -> tuple[Strip, ...]:
-    """A strip with both ends in one RAM is read as two."""
+def _readable_strips(step: StumpStep, rams: _Rams, limit: int) -> tuple[Strip, ...]:
+    """A strip with both ends in one RAM is read as two, and one too heavy as several."""
     strips: list[Strip] = []
     for strip in stump_strips(step):
         between = min(strip.top, strip.bottom) + 1
         halves = strip._replace(bottom=between), strip._replace(top=between)
-        strips += halves if rams.share(strip.top, strip.bottom) else [strip]
+        for part in halves if rams.share(strip.top, strip.bottom) else [strip]:
+            strips += [part._replace(weight=min(w, limit)) for w in range(part.weight, 0, -limit)]
     # Rectangles that cancel each other still need an operation to carry their vote.
     return tuple(strips or [Strip(0)])
 
@@ -84,7 +90,8 @@ def _pair_up(
         # The hardest strips to pair go first, while there is most to choose from.
         place = min(range(len(current)), key=lambda n: len(partners[n]) or len(following) + 1)
         strip = current.pop(place)
-        beside = strip._replace(weight=0)
+        # An idle port takes a row that is being read anyway from itself.
+        beside = strip._replace(bottom=strip.top, weight=1)
         if partners[place] and len(following) > 1:
             beside = min(partners[place], key=lambda p: sum(p in some for some in partners))
             following.remove(beside)
@@ -92,15 +99,49 @@ def _pair_up(
     return pairs, tuple(following)
 
 
-@lru_cache(maxsize=32)
-def tail_program(steps: tuple[Step, ...], ram_count: int, lanes: int) -> list[Operation]:
-    """Stumps complete in order, one at a time. The later of the two works where it can."""
-    rams, program = _Rams(ram_count, lanes > 1), []
-    left, *later = (*(_readable_strips(step, rams) for step in steps), ())
-    for number, following in enumerate(later):
-        pairs, left = _pair_up(left, following, rams)
-        port = number % PORTS
-        for count, pair in enumerate(pairs, 1):
-            completes = port if count == len(pairs) else None
-            program.append(Operation(pair[::-1] if port else pair, completes))
-    return program
+@dataclass(frozen=True)
+class Program:
+    """`steps` for a ring of `rams` RAMs, which holds the windows of `lanes` lanes."""
+
+    steps: tuple[StumpStep, ...]
+    rams: int
+    lanes: int
+
+    @cached_property
+    def max_weight(self) -> int:
+        weights = Counter(strip.weight for step in self.steps for strip in stump_strips(step))
+        allowed = MOST_REPEATED_SHARE * weights.total()
+        limits = (2**bits for bits in count())
+        limit = next(
+            n for n in limits if sum((w - 1) // n * k for w, k in weights.items()) <= allowed
+        )
+        return min(limit, max(weights, default=1))
+
+    @cached_property
+    def operations(self) -> list[Operation]:
+        """Stumps complete in order, one at a time. The later of the two works where it can."""
+        rams, operations = _Rams(self.rams, self.lanes > 1), []
+        left, *later = (*(_readable_strips(s, rams, self.max_weight) for s in self.steps), ())
+        for number, following in enumerate(later):
+            pairs, left = _pair_up(left, following, rams)
+            for done, pair in enumerate(pairs, 1):
+                strips = pair[::-1] if number % PORTS else pair
+                operations.append(Operation(strips, completes=done == len(pairs)))
+        return operations
+
+    @cached_property
+    def operations_by_stumps(self) -> list[int]:
+        """How many complete the first stump, the first two, and so on."""
+        return [done for done, operation in enumerate(self.operations, 1) if operation.completes]
+
+    @cached_property
+    def reach(self) -> tuple[dict[str, list[int]], ...]:
+        """The RAMs that each side of each port needs."""
+
+        def rams(strips: tuple[Strip, ...], side: str) -> list[int]:
+            tops = {getattr(strip, side) for strip in strips}
+            rows = {top + lane for top in tops for lane in range(self.lanes)} - {0}
+            return sorted({(row - 1) % self.rams for row in rows})
+
+        ports = zip(*(operation.strips for operation in self.operations), strict=True)
+        return tuple({side: rams(strips, side) for side in SIDES} for strips in ports)

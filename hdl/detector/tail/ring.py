@@ -1,107 +1,130 @@
-"""An engine's copy of the integral columns that survivors need, read two strips at a time."""
+"""An engine's copy of the integral columns that survivors need, read two strips at a time.
 
-from collections.abc import Sequence
+request -> which RAMs -> address -> (RAM) -> word -> row -> pairs -> side -> difference
+   0           1            2         3       4       5      6        7         8
+"""
+
+from dataclasses import dataclass
 
 from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.tail.pages import Paging
-from haarware.hdl.detector.tail.program import PORTS
-from haarware.hdl.detector.window.integral import integral_column
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import any_of, bits_for, delay, lookup, register
-from haarware.hdl.system.plan import Plan
 
 SIDES = ("top", "bottom")
+# Stages of the diagram above.
+WANTED, WORD, ROW, DIFFERENCE = 1, 4, 5, 8
 
 
-def ram_rows(plan: Plan) -> list[range]:
-    """The integral rows, counted from 1, that each of the ring's RAMs holds.
+def ring_rams(rows: int, bits: int, fabric: Fabric) -> int:
+    """A whole column is written in a cycle, so the blocks' width sets their number."""
+    return -(-rows // (2 if 2 * bits <= fabric.widest_block else 1))
 
-    A RAM's two rows are half a column apart, since few rectangles are exactly that tall.
+
+@dataclass(frozen=True)
+class RingSpec:
+    """`depth` columns of `rows` sums, dealt round `rams` RAMs.
+
+    `reach` lists, for each port and side, the RAMs that it may ask for.
     """
-    rows = range(1, plan.column_rows + 1)
-    return [rows[first :: plan.ring_rams] for first in range(plan.ring_rams)]
 
+    rows: int
+    bits: int
+    depth: int
+    rams: int
+    reach: tuple[dict[str, list[int]], ...]
 
-def row_place(plan: Plan, row: Value) -> Value:
-    """Which of a RAM's rows it is, in the lowest bit, and which RAM. Row 0 is zero, and in none."""
-    places = (divmod(entry, plan.ring_rams) for entry in range(plan.column_rows))
-    return lookup(row, [2 * plan.ring_rams, *(2 * ram + second for second, ram in places)])
+    latency = DIFFERENCE
 
+    @property
+    def write(self) -> data.StructLayout:
+        sums = data.ArrayLayout(self.bits, self.rows)
+        return data.StructLayout({"valid": 1, "address": bits_for(self.depth - 1), "sums": sums})
 
-def ring_write(plan: Plan, paging: Paging) -> data.StructLayout:
-    return data.StructLayout(
-        {"valid": 1, "address": paging.address_bits, "sums": integral_column(plan)}
-    )
+    @property
+    def request(self) -> data.StructLayout:
+        sides = dict.fromkeys(SIDES, bits_for(2 * self.rams))
+        return data.StructLayout({"address": bits_for(self.depth - 1), **sides})
+
+    def held_rows(self, ram: int) -> range:
+        """Counted from 1. Two rows are half a column apart: few rectangles are just that tall."""
+        return range(ram + 1, self.rows + 1, self.rams)
+
+    def row_place(self, row: Value) -> Value:
+        """Which of a RAM's rows it is, in the lowest bit, and which RAM. Row 0 is in none."""
+        places = (divmod(entry, self.rams) for entry in range(self.rows))
+        return lookup(row, [2 * self.rams, *(2 * ram + second for second, ram in places)])
+
+    def cost(self, fabric: Fabric) -> Cost:
+        reached = [ram for port in self.reach for rams in port.values() for ram in rams]
+        total = len(reached) * Cost(luts=0.68 * self.bits + 2, flip_flops=self.bits / 2 + 5)
+        for ram in set(reached):
+            rows = len(self.held_rows(ram))
+            total += Ram.cost(fabric, rows * self.bits, self.depth)
+            total += Cost(luts=12 + (rows - 1) * self.bits, flip_flops=12 + (rows + 1) * self.bits)
+        port = adders(1, self.bits) + Cost(flip_flops=2 * self.bits + self.request.size)
+        return total + len(self.reach) * port
 
 
 class Ring(wiring.Component):
-    """Gives `integral[bottom] - integral[top]` at each request's address, `LATENCY` cycles later.
+    """Gives `integral[bottom] - integral[top]` at each request's address, `latency` cycles later.
 
-    Rows are given by `row_place`. All that is asked of one RAM at a time must be one row at one
-    address. `reach` lists, for each request and side, the RAMs that it may ask for.
+    Rows are given by `row_place`; row 0 is zero. All that is asked of one RAM at a time must be one
+    row at one address.
     """
 
-    LATENCY = 8
-
-    def __init__(self, plan: Plan, paging: Paging, reach: Sequence[dict[str, list[int]]]) -> None:
-        self.plan, self.depth, self.reach = plan, paging.depth, reach
-        place = bits_for(2 * plan.ring_rams)
-        request = {"address": paging.address_bits, "top": place, "bottom": place}
+    def __init__(self, spec: RingSpec) -> None:
+        self.spec, ports = spec, len(spec.reach)
         super().__init__(
             {
-                "write": In(ring_write(plan, paging)),
-                "requests": In(data.ArrayLayout(data.StructLayout(request), PORTS)),
-                "differences": Out(data.ArrayLayout(plan.integral_bits, PORTS)),
+                "write": In(spec.write),
+                "requests": In(data.ArrayLayout(spec.request, ports)),
+                "differences": Out(data.ArrayLayout(spec.bits, ports)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, bits = Module(), self.plan.integral_bits
+        m, spec = Module(), self.spec
         requests = self.requests.shape()(register(m, self.requests.as_value(), "requested"))
-        # For each RAM, whether each port and side wants it, a cycle after the request.
+        # For each RAM, whether each port and side wants it.
         wanted: list[dict[tuple[int, str], Value]] = [
             {
-                (port, side): register(m, request[side][1:] == number, f"{side}_in_{number}")
+                (port, side): register(m, request[side][1:] == ram, f"{side}{port}_in_ram{ram}")
                 for port, request in enumerate(self.requests)
                 for side in SIDES
-                if number in self.reach[port][side]
+                if ram in spec.reach[port][side]
             }
-            for number in range(self.plan.ring_rams)
+            for ram in range(spec.rams)
         ]
-        rows = {
-            number: self._read(m, number, requests, askers)
-            for number, askers in enumerate(wanted)
-            if askers
-        }
+        rows = {ram: self._read(m, ram, requests, by) for ram, by in enumerate(wanted) if by}
 
         def pick(port: int, side: str) -> Value:
             """One RAM's row, by and-or: synthesis makes a multiplexer half as large again."""
-            name = f"{side}{port}"
-            masked = [
-                rows[n] & delay(m, wanted[n][port, side], 4, f"{name}_is_{n}").replicate(bits)
-                for n in self.reach[port][side]
-            ]
+            name, masked = f"{side}{port}", []
+            for ram in spec.reach[port][side]:
+                chosen = delay(m, wanted[ram][port, side], ROW - WANTED, f"{name}_from_ram{ram}")
+                masked.append(rows[ram] & chosen.replicate(spec.bits))
             pairs = [
-                register(m, any_of(masked[start : start + 2]), f"{name}_of_two")
+                register(m, any_of(masked[start : start + 2]), f"{name}_of_pair{start // 2}")
                 for start in range(0, len(masked), 2)
             ]
-            return register(m, any_of(pairs), name) if pairs else Const(0, bits)
+            return register(m, any_of(pairs), name) if pairs else Const(0, spec.bits)
 
         for port, difference in enumerate(self.differences):
             top, bottom = (pick(port, side) for side in SIDES)
-            m.d.comb += difference.eq(register(m, bottom - top, f"strip{port}", bits))
+            m.d.comb += difference.eq(register(m, bottom - top, f"strip{port}", spec.bits))
         return m
 
     def _read(
         self, m: Module, number: int, requests: data.View, askers: dict[tuple[int, str], Value]
     ) -> Value:
-        """The row that is wanted of one RAM, four cycles after `askers`."""
-        rows, bits = ram_rows(self.plan)[number], self.plan.integral_bits
-        name = f"ram{number}"
-        m.submodules[name] = ram = Ram(bits * len(rows), self.depth)
+        """From stage `WANTED` to stage `ROW`, for one RAM."""
+        rows, bits, name = self.spec.held_rows(number), self.spec.bits, f"ram{number}"
+        m.submodules[name] = ram = Ram(bits * len(rows), self.spec.depth)
         for_second = Cat(asks for (port, _), asks in askers.items() if port).any()
         address = Mux(for_second, requests[1].address, requests[0].address)
         m.d.comb += [
@@ -116,5 +139,5 @@ class Ring(wiring.Component):
             second = any_of(
                 [asks & requests[port][side][0] for (port, side), asks in askers.items()]
             )
-            word = Mux(delay(m, second, 3, f"{name}_second"), word[bits:], word[:bits])
+            word = Mux(delay(m, second, WORD - WANTED, f"{name}_second"), word[bits:], word[:bits])
         return register(m, word, f"{name}_row")

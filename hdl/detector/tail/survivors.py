@@ -1,123 +1,188 @@
-"""Queues the windows that outlive the front, and each frame's end behind them."""
+"""Queues the windows that outlive the front, and each frame's end behind them.
+
+Survivors come in runs of neighbouring columns. The queue holds a run's place once, in the cycle
+that the column before it left free, and then each column's verdicts. That halves its width.
+
+    column      7    8    9    10   11   12   13
+    survives    .    yes  yes  .    yes  .    .
+    word             RUN  8    9    RUN  11
+"""
+
+from dataclasses import dataclass
 
 from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.tail.pages import Paging, location_layout
-from haarware.hdl.lib.pipeline import bits_for, lookup, register
+from haarware.hdl.detector.tail.pages import PagesSpec
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.fabric import Fabric
+from haarware.hdl.lib.pipeline import bits_for, lookup
 from haarware.hdl.lib.streams import Fifo, StreamRegister
 from haarware.hdl.lib.words import FAULT_BITS
-from haarware.hdl.system.plan import Plan
 
 
-def entry_layout(plan: Plan, paging: Paging) -> data.StructLayout:
-    """A column with at least one survivor."""
-    return data.StructLayout(
-        {
-            "location": location_layout(plan, paging),
-            "x": plan.place_layout["x"].shape,
-            "tag": plan.pass_layout,
-            "verdicts": data.ArrayLayout(plan.verdict_layout, plan.lanes),
-        }
-    )
+@dataclass(frozen=True)
+class SurvivorsSpec:
+    """`tag` is the sequencer's, `verdict` the front's, and `place` a window's x, y and level."""
 
+    pages: PagesSpec
+    lanes: int
+    tag: data.StructLayout
+    verdict: data.StructLayout
+    place: data.StructLayout
 
-def survivor_layout(plan: Plan, paging: Paging) -> data.StructLayout:
-    return data.StructLayout(
-        {
-            "location": location_layout(plan, paging),
-            "lane": bits_for(plan.lanes - 1),
-            "place": plan.place_layout,
-            "slack": plan.front_slack_bits,
-            "contrast": plan.contrast_bits,
-            "end": 1,
-            "faults": FAULT_BITS,
-        }
-    )
+    # From a verdict: a register, the run's word, the queue and the output register.
+    latency = 1 + 1 + Fifo.LATENCY + 1
+
+    @property
+    def survivor(self) -> data.StructLayout:
+        """A window or, with `end` set, the end of a frame and its faults."""
+        return data.StructLayout(
+            {
+                "location": self.pages.location,
+                "lane": bits_for(self.lanes - 1),
+                "place": self.place,
+                "slack": self.verdict["slack"].shape,
+                "contrast": self.verdict["contrast"].shape,
+                "end": 1,
+                "faults": FAULT_BITS,
+            }
+        )
+
+    @property
+    def run(self) -> data.StructLayout:
+        """Where a run's first window is, in the frame and in its page."""
+        column = self.pages.location["column"].shape
+        return data.StructLayout({"place": self.place, "column": column})
+
+    @property
+    def word(self) -> data.StructLayout:
+        """Unless it starts a run or ends a frame, a word is a column of `windows`."""
+        location, verdicts = self.pages.location, data.ArrayLayout(self.verdict, self.lanes)
+        windows = data.StructLayout({"turned": location["turned"].shape, "verdicts": verdicts})
+        body = data.UnionLayout({"run": self.run, "windows": windows, "faults": FAULT_BITS})
+        return data.StructLayout(
+            {"starts_run": 1, "ends_frame": 1, "page": location["page"].shape, "body": body}
+        )
+
+    def cost(self, fabric: Fabric) -> Cost:
+        word, verdicts = self.word.size, self.lanes * self.verdict.size
+        choosing = (self.lanes > 1) * (verdicts + 12 * self.lanes)
+        registers = 2 * verdicts + self.run.size + self.survivor.size
+        logic = Cost(luts=word + self.run.size + choosing, flip_flops=registers)
+        counters = adders(3, self.place["x"].width - 1)
+        return Fifo.cost(fabric, word, self.pages.depth) + logic + counters
 
 
 class Survivors(wiring.Component):
-    """Gives out one survivor a cycle, at the earliest `LATENCY` cycles after its verdict.
+    """Gives out one survivor a cycle, at the earliest `latency` cycles after its verdict.
 
     A column's `location` comes a cycle after its verdicts, and then `claim` says that it is queued.
-    The queue cannot refuse one. It has room for a ring of them, so the caller need only keep the
-    pages of `oldest`, which is valid with `waiting`, and of the survivor at `o`.
+    The queue cannot refuse one. It has a word for each column of the ring, so the caller need only
+    keep `oldest_page`, which is valid with `waiting`, and the page of the survivor at `o`.
     """
 
-    LATENCY = Fifo.LATENCY + 2
-
-    def __init__(self, plan: Plan, paging: Paging) -> None:
-        self.plan, self.paging = plan, paging
-        location = location_layout(plan, paging)
+    def __init__(self, spec: SurvivorsSpec) -> None:
+        self.spec = spec
         super().__init__(
             {
                 "valid": In(1),
                 "starts_pass": In(1),
-                "tag": In(plan.pass_layout),
-                "verdicts": In(data.ArrayLayout(plan.verdict_layout, plan.lanes)),
-                "location": In(location),
+                "tag": In(spec.tag),
+                "verdicts": In(data.ArrayLayout(spec.verdict, spec.lanes)),
+                "location": In(spec.pages.location),
                 "claim": Out(1),
-                "o": Out(stream.Signature(survivor_layout(plan, paging))),
+                "o": Out(stream.Signature(spec.survivor)),
                 "waiting": Out(1),
-                "oldest": Out(location),
+                "oldest_page": Out(spec.pages.location["page"].shape),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, plan = Module(), self.plan
-        layout = entry_layout(plan, self.paging)
-        m.submodules.queue = queue = Fifo(layout, self.paging.depth)
-        m.submodules.next = output = StreamRegister(self.o.payload.shape())
+        m = Module()
+        m.submodules.queue = queue = Fifo(self.spec.word, self.spec.pages.depth)
+        m.submodules.next = output = StreamRegister(self.spec.survivor)
         wiring.connect(m, output.o, wiring.flipped(self.o))
+        self._pack(m, queue.i)
+        self._unpack(m, queue.o, output.i)
+        m.d.comb += [self.waiting.eq(queue.o.valid), self.oldest_page.eq(queue.o.payload.page)]
+        return m
 
+    def _pack(self, m: Module, queue: stream.Interface) -> None:
+        spec, tag, location = self.spec, self.tag, self.location
         # The left edge of the windows that end at the latest column.
-        x = Signal(range(1 - plan.window.width, plan.frame.width + 1), reset_less=True)
+        leftmost = 1 - spec.pages.width
+        x = Signal(range(leftmost, 2 ** spec.place["x"].width), reset_less=True)
         with m.If(self.valid):
-            m.d.sync += x.eq(Mux(self.starts_pass, 1 - plan.window.width, x + 1))
-        entry = queue.i.payload
-        m.d.comb += [
-            entry.location.eq(self.location),
-            entry.x.eq(x),
-            entry.tag.eq(register(m, self.tag.as_value(), "latest_tag")),
-            entry.verdicts.eq(register(m, self.verdicts.as_value(), "latest_verdicts")),
-        ]
-        for lane, verdict in enumerate(self.verdicts):
-            inside = ~self.tag.end & (self.tag.y >= -lane)
-            m.d.comb += entry.verdicts[lane].alive.eq(register(m, inside & verdict.alive, "alive"))
-        arrived = Signal()
-        ended = Signal()
-        m.d.sync += [arrived.eq(self.valid), ended.eq(self.valid & self.starts_pass & self.tag.end)]
-        survived = Cat(verdict.alive for verdict in entry.verdicts).any()
-        m.d.comb += [
-            self.claim.eq(ended | (arrived & survived & ~x[-1])),
-            queue.i.valid.eq(self.claim),
+            m.d.sync += x.eq(Mux(self.starts_pass, leftmost, x + 1))
+        latest = Signal(self.verdicts.shape(), reset_less=True)
+        for lane, (kept, verdict) in enumerate(zip(latest, self.verdicts, strict=True)):
+            inside = ~tag.end & (tag.y >= -lane)
+            m.d.sync += [kept.eq(verdict), kept.alive.eq(inside & verdict.alive)]
+        arrived, ended = Signal(), Signal()
+        m.d.sync += [arrived.eq(self.valid), ended.eq(self.valid & self.starts_pass & tag.end)]
+
+        survived = arrived & Cat(verdict.alive for verdict in latest).any() & ~x[-1]
+        in_run, windows_due = Signal(), Signal()
+        with m.If(arrived):
+            m.d.sync += in_run.eq(survived)
+        windows = Signal(spec.word, reset_less=True)
+        m.d.sync += [
+            windows_due.eq(survived),
+            windows.page.eq(location.page),
+            windows.body.windows.turned.eq(location.turned),
+            windows.body.windows.verdicts.eq(latest),
         ]
 
-        entry, survivor = queue.o.payload, output.i.payload
-        sent = Signal(plan.lanes)
-        unsent = Cat(verdict.alive for verdict in entry.verdicts) & ~sent
-        patterns = range(2**plan.lanes)
+        word, run = queue.payload, queue.payload.body.run
+        m.d.comb += [
+            self.claim.eq(ended | survived),
+            queue.valid.eq(ended | windows_due | (survived & ~in_run)),
+            word.starts_run.eq(~ended),
+            word.ends_frame.eq(ended),
+            word.page.eq(location.page),
+            run.place.x.eq(x),
+            run.place.y.eq(tag.y),
+            run.place.level.eq(tag.level),
+            run.column.eq(location.column),
+        ]
+        with m.If(windows_due):
+            m.d.comb += word.eq(windows)
+        with m.Elif(ended):
+            m.d.comb += word.body.faults.eq(tag.faults)
+
+    def _unpack(self, m: Module, queue: stream.Interface, output: stream.Interface) -> None:
+        spec, word, survivor = self.spec, queue.payload, output.payload
+        verdicts = word.body.windows.verdicts
+        # A column's lanes go out one at a time, lowest first.
+        sent = Signal(spec.lanes)
+        unsent, patterns = Cat(verdict.alive for verdict in verdicts) & ~sent, range(2**spec.lanes)
         lowest = lookup(unsent, [bits & -bits for bits in patterns])
         lane = lookup(unsent, [max((bits & -bits).bit_length() - 1, 0) for bits in patterns])
-        only_one = lookup(unsent, [bits.bit_count() <= 1 for bits in patterns])
-        verdict = plan.verdict_layout(Array(v.as_value() for v in entry.verdicts)[lane])
+        last = lookup(unsent, [bits.bit_count() <= 1 for bits in patterns]) | word.ends_frame
+        if spec.lanes > 1:
+            with m.If(output.valid & output.ready):
+                m.d.sync += sent.eq(Mux(last, 0, sent | lowest))
+
+        run = Signal(spec.run, reset_less=True)
+        with m.If(queue.valid & queue.ready):
+            m.d.sync += [run.place.x.eq(run.place.x + 1), run.column.eq(run.column + 1)]
+            with m.If(word.starts_run):
+                m.d.sync += run.eq(word.body.run)
+
+        verdict = spec.verdict(Array(verdict.as_value() for verdict in verdicts)[lane])
         m.d.comb += [
-            self.waiting.eq(queue.o.valid),
-            self.oldest.eq(entry.location),
-            queue.o.ready.eq(output.i.ready & only_one),
-            output.i.valid.eq(queue.o.valid),
-            survivor.location.eq(entry.location),
+            queue.ready.eq(word.starts_run | (output.ready & last)),
+            output.valid.eq(queue.valid & ~word.starts_run),
+            survivor.location.page.eq(word.page),
+            survivor.location.column.eq(run.column),
+            survivor.location.turned.eq(word.body.windows.turned),
             survivor.lane.eq(lane),
-            survivor.place.x.eq(entry.x),
-            survivor.place.y.eq(entry.tag.y + lane),
-            survivor.place.level.eq(entry.tag.level),
+            survivor.place.eq(run.place),
+            survivor.place.y.eq(run.place.y + lane),
             survivor.slack.eq(verdict.slack),
-            survivor.contrast.eq(verdict.contrast if plan.engines else 0),
-            survivor.end.eq(entry.tag.end),
-            survivor.faults.eq(entry.tag.faults),
+            survivor.contrast.eq(verdict.contrast),
+            survivor.end.eq(word.ends_frame),
+            survivor.faults.eq(word.body.faults),
         ]
-        if plan.lanes > 1:
-            with m.If(queue.o.valid & output.i.ready):
-                m.d.sync += sent.eq(Mux(only_one, 0, sent | lowest))
-        return m

@@ -1,111 +1,214 @@
-"""The contrast of each lane's window, from running sums and a pipelined square root."""
+"""The contrast of each lane's window, from running sums and a pipelined square root.
+
+Contrast needs the sum of the pixels and of their squares. A column's pixels are simply added up.
+Squaring them all would cost too much, so that sum is stored, and updated by the rows that enter and
+leave. What is stored is the sum of *arches*, `p * (255 - p) / 2`: it has three bits fewer, which
+saves half the block RAMs of a 20-row window, and `p * p` is `255 * p` less two arches.
+
+    column -+-> add up the pixels --------------------+-> along the row -> spread -> root
+            +-> fold -> arches -> change -> + stored -+
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.geometry import Size
 from haarware.hdl.detector.window.line_store import store_access
-from haarware.hdl.lib.adder_tree import AdderTree
+from haarware.hdl.lib.adder_tree import AdderTree, PlainSum
 from haarware.hdl.lib.carry_chains import CarryChains
+from haarware.hdl.lib.cost import Cost, adders
+from haarware.hdl.lib.delays import Alignment, DelayLines, delay_cost
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
-from haarware.hdl.lib.pipeline import (
-    bits_for,
-    delay,
-    history,
-    register,
-    strobes,
-)
-from haarware.hdl.lib.products import product, product_latency, square
-from haarware.hdl.lib.square_root import square_root
-from haarware.hdl.system.plan import Plan
+from haarware.hdl.lib.pipeline import bits_for, lookup, register, strobes
+from haarware.hdl.lib.products import product_cost, product_latency, square
+from haarware.hdl.lib.square_root import root_cost, root_latency, square_root
 
-MAX_PAIR = 2 * 255
-# Cycles from a column to the change that it makes to its sum of squares.
-CHANGED = 1 + product_latency(MAX_PAIR)
+# A pixel and its negative have the same arch, so half a table will do.
+ARCHES = [pixel * (255 - pixel) // 2 for pixel in range(128)]
+ARCH_LUTS = 70
+SQUARES = AdderTree([255, -2])
+# Cycles from a column to the change in its arches, and from a column's sum to a window's.
+CHANGE_LATENCY, ALONG_ROW_LATENCY = 3, 2
 
 
-def column_sums(plan: Plan) -> data.StructLayout:
-    """Sums over the inner rows of one column."""
-    rows = plan.window.height - 2
-    return data.StructLayout({"pixels": bits_for(rows * 255), "squares": bits_for(rows * 255**2)})
+@dataclass(frozen=True)
+class ContrastSpec:
+    """A contrast has `bits` bits, after `shift` are dropped. `depth` is the line store's."""
 
+    window: Size
+    lanes: int
+    depth: int
+    shift: int
+    bits: int
 
-def area_tree(plan: Plan) -> AdderTree:
-    return AdderTree([plan.cascade.inner_area])
+    @property
+    def inner_rows(self) -> int:
+        return self.window.height - 2
 
+    @property
+    def area(self) -> int:
+        return self.inner_rows * (self.window.width - 2)
 
-def terms_latency(plan: Plan) -> int:
-    """From a window's sums to the two terms of its spread."""
-    return max(area_tree(plan).latency, product_latency(plan.cascade.inner_area * 255))
+    @property
+    def stored_bits(self) -> int:
+        return bits_for(self.inner_rows * ARCHES[-1])
 
+    @property
+    def spread_bits(self) -> int:
+        return 2 * (self.shift + self.bits)
 
-def contrast_latency(plan: Plan) -> int:
-    return CHANGED + 3 + terms_latency(plan) + 1 + plan.contrast_bits
+    @property
+    def pixel_sum(self) -> PlainSum:
+        return PlainSum(self.inner_rows, 255)
+
+    @cached_property
+    def times_area(self) -> AdderTree:
+        return AdderTree([self.area])
+
+    @cached_property
+    def column_sums(self) -> Alignment:
+        return Alignment(pixels=self.pixel_sum.latency, arches=CHANGE_LATENCY + 1)
+
+    @cached_property
+    def terms(self) -> Alignment:
+        """The spread is the area times the sum of squares, less the square of the sum."""
+        return Alignment(
+            scaled_squares=SQUARES.latency + self.times_area.latency,
+            squared_sum=product_latency(self.area * 255),
+        )
+
+    @property
+    def latency(self) -> int:
+        """The first lane's. Each further lane is a cycle later."""
+        spread = self.column_sums.latency + ALONG_ROW_LATENCY + self.terms.latency + 1
+        return spread + root_latency(self.bits)
+
+    def cost(self, fabric: Fabric) -> Cost:
+        pixels, arches = bits_for(self.area * 255), bits_for(self.area * ARCHES[-1])
+        lane = (
+            2 * Cost(luts=ARCH_LUTS + 7, flip_flops=20)
+            + adders(2, (self.stored_bits + 14) / 2)
+            + adders(2, pixels + arches)
+            + delay_cost(fabric, pixels + arches, self.window.width - 2)
+            + SQUARES.cost(arches + 3)
+            + self.times_area.cost(self.spread_bits)
+            + product_cost(pixels / 2 + 1, self.area * 255)
+            + adders(1, self.spread_bits)
+            + root_cost(self.bits)
+            + self.column_sums.cost(fabric, pixels=pixels, arches=16)
+            + self.terms.cost(fabric, scaled_squares=arches + 3, squared_sum=pixels)
+        )
+        later_lanes = (self.lanes - 1) * (adders(2, 11) + Cost(flip_flops=10 * (self.lanes + 4)))
+        once = self.pixel_sum.cost() + BankedRam.cost(fabric, self.stored_bits, self.depth)
+        return self.lanes * lane + later_lanes + once
 
 
 class Contrast(wiring.Component):
-    """Gives the contrast of the windows that end at `column`; `access` comes with the column.
+    """Gives the contrast of the windows that end at `column`; `access` comes with the column."""
 
-    `latency` is the first lane's. Each further lane is a cycle later.
-    """
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.latency = plan, contrast_latency(plan)
+    def __init__(self, spec: ContrastSpec) -> None:
+        self.spec = spec
         super().__init__(
             {
-                "access": In(store_access(plan)),
-                "column": In(data.ArrayLayout(8, plan.column_rows)),
-                "contrasts": Out(data.ArrayLayout(plan.contrast_bits, plan.lanes)),
+                "access": In(store_access(spec.depth)),
+                "column": In(data.ArrayLayout(8, spec.window.height + spec.lanes - 1)),
+                "contrasts": Out(data.ArrayLayout(spec.bits, spec.lanes)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, plan = Module(), self.plan
-        layout, area = column_sums(plan), plan.cascade.inner_area
-        summed, early = CHANGED + plan.lanes, CHANGED - BankedRam.LATENCY
-        valid = strobes(m, self.access.valid, summed + 1)
-        m.submodules.ram = ram = BankedRam(layout.size, plan.store_depth)
-        written_before = delay(m, self.access.valid & ~self.access.fresh, early, "written_before")
-        ram.revisit(
-            m, delay(m, self.access.address, early, "address"), ~written_before, summed - early
-        )
-
-        # Each lane's column sums are those of the row above, with one pixel in and one out.
-        sums = layout(ram.read_data)
-        for lane in range(plan.lanes):
-            entering, leaving = self.column[lane + plan.window.height - 2], self.column[lane]
-            change = register(m, entering - leaving, f"change{lane}")
-            both = register(m, entering + leaving, f"both{lane}")
-            square_change = product(m, change, both, MAX_PAIR, 17, f"square_change{lane}")
-            wait = CHANGED + lane
-            above, sums = sums, Signal(layout, name=f"sums{lane}", reset_less=True)
-            m.d.sync += [
-                sums.pixels.eq(above.pixels + delay(m, change, wait - 1, "change")),
-                sums.squares.eq(above.squares + delay(m, square_change, lane, "square_change")),
+        m, spec = Module(), self.spec
+        m.submodules.lines = lines = DelayLines()
+        summed = spec.column_sums.latency
+        valid = strobes(m, self.access.valid, summed + spec.lanes)
+        columns = zip(self._pixel_sums(m, lines), self._arch_sums(m, lines, valid), strict=True)
+        for lane, (pixels, arches) in enumerate(columns):
+            arrives, totalled = valid[summed + lane : summed + lane + 2]
+            m.submodules[f"row{lane}"] = row = DelayLines(when=totalled)
+            sums = [
+                self._along_row(m, row, value, arrives, totalled, highest, f"lane{lane}_{name}")
+                for value, highest, name in (
+                    (pixels, 255, "pixels"),
+                    (arches, ARCHES[-1], "arches"),
+                )
             ]
-
-            def across(column_sum: Value, highest: int, name: str, at: int = wait + 1) -> Value:
-                """The sum over the window's inner columns, two cycles later."""
-                total = Signal(bits_for(highest), name=f"{name}_total")
-                with m.If(valid[at]):
-                    m.d.sync += total.eq(total + column_sum)
-                past = history(m, total, plan.window.width - 1, name, when=valid[at + 1])
-                return register(m, past[1] - past[-1], f"{name}_inner", len(total))
-
-            pixels = across(sums.pixels, area * 255, f"pixels{lane}")
-            squares = across(sums.squares, area * 255**2, f"squares{lane}")
-            m.d.comb += self.contrasts[lane].eq(self._root_of_spread(m, pixels, squares, lane))
-
-        m.d.comb += [ram.write.eq(valid[summed]), ram.write_data.eq(sums)]
+            spread = self._spread(m, lines, *sums, name=f"lane{lane}")
+            root = square_root(m, spread[2 * spec.shift :], f"lane{lane}_root")
+            m.d.comb += self.contrasts[lane].eq(root)
         return m
 
-    def _root_of_spread(self, m: Module, pixels: Value, squares: Value, lane: int) -> Value:
-        plan, tree, highest = self.plan, area_tree(self.plan), self.plan.cascade.inner_area * 255
-        dropped, latency = 2 * plan.cascade.contrast_shift, terms_latency(plan)
-        bits = dropped + 2 * plan.contrast_bits
-        squares = delay(m, squares, latency - tree.latency, "squares")
+    def _entering_and_leaving(self, lane: int) -> tuple[Value, Value]:
+        """A lane's inner rows are those of the row above, with one pixel in and one out."""
+        return self.column[lane + self.spec.inner_rows], self.column[lane]
+
+    def _pixel_sums(self, m: Module, lines: DelayLines) -> list[Value]:
+        spec, alignment = self.spec, self.spec.column_sums
         with CarryChains(m) as chains:
-            scaled = tree.build(chains, [squares], bits, "scaled")
-        pixels = delay(m, pixels, latency - product_latency(highest), "pixels")
-        spread = register(m, scaled - square(m, pixels, highest, "sum_squared"), "spread", bits)
-        return square_root(m, spread[dropped:], f"root{lane}_")
+            first = spec.pixel_sum.build(chains, list(self.column)[1:][: spec.inner_rows], "pixels")
+        sums = [alignment.delay(lines, "pixels", first)]
+        for lane in range(1, spec.lanes):
+            entering, leaving = self._entering_and_leaving(lane)
+            change = register(m, entering - leaving, f"lane{lane}_pixel_change")
+            due = lines.delay(change, alignment.latency + lane - 2, f"lane{lane}_pixel_change_due")
+            sums.append(register(m, sums[-1] + due, f"lane{lane}_column_pixels", len(first)))
+        return sums
+
+    def _arch_sums(self, m: Module, lines: DelayLines, valid: list[Value]) -> list[Value]:
+        spec, alignment = self.spec, self.spec.column_sums
+        m.submodules.ram = ram = BankedRam(spec.stored_bits, spec.depth)
+        # The stored sum meets the first lane's change, and the last lane's sum replaces it.
+        read = alignment.latency - 1 - BankedRam.LATENCY
+        written = alignment.latency + spec.lanes - 1
+        known = lines.delay(self.access.valid & ~self.access.fresh, read, "written_before")
+        ram.revisit(m, lines.delay(self.access.address, read, "address"), ~known, written - read)
+
+        def arch(pixel: Value, name: str) -> Value:
+            folded = register(m, pixel[:7] ^ pixel[7].replicate(7), f"{name}_folded")
+            folded = alignment.delay(lines, "arches", folded)
+            return register(m, lookup(folded, ARCHES), f"{name}_arch")
+
+        sums = [ram.read_data]
+        for lane in range(spec.lanes):
+            entering, leaving = self._entering_and_leaving(lane)
+            change = arch(entering, f"lane{lane}_entering") - arch(leaving, f"lane{lane}_leaving")
+            change = register(m, change, f"lane{lane}_arch_change")
+            due = lines.delay(change, lane, f"lane{lane}_arch_change_due")
+            sums.append(register(m, sums[-1] + due, f"lane{lane}_column_arches", spec.stored_bits))
+        m.d.comb += [ram.write.eq(valid[written]), ram.write_data.eq(sums[-1])]
+        return sums[1:]
+
+    def _along_row(
+        self,
+        m: Module,
+        row: DelayLines,
+        column_sum: Value,
+        arrives: Value,
+        totalled: Value,
+        highest: int,
+        name: str,
+    ) -> Value:
+        """The sum over the window's inner columns, as the difference of two running totals."""
+        total = Signal(bits_for(self.spec.area * highest), name=f"{name}_total")
+        with m.If(arrives):
+            m.d.sync += total.eq(total + column_sum)
+        right = register(m, total, f"{name}_to_right_edge", when=totalled)
+        left = row.delay(right, self.spec.window.width - 2, f"{name}_to_left_edge")
+        return register(m, right - left, f"{name}_inside", len(total))
+
+    def _spread(
+        self, m: Module, lines: DelayLines, pixels: Value, arches: Value, *, name: str
+    ) -> Value:
+        spec, terms = self.spec, self.spec.terms
+        with CarryChains(m) as chains:
+            bits = bits_for(spec.area * 255**2)
+            squares = SQUARES.build(chains, [pixels, arches], bits, f"{name}_squares")
+            squares = terms.delay(lines, "scaled_squares", squares)
+            scaled = spec.times_area.build(chains, [squares], spec.spread_bits, f"{name}_scaled")
+        pixels = terms.delay(lines, "squared_sum", pixels)
+        squared = square(m, pixels, spec.area * 255, f"{name}_sum_squared")
+        return register(m, scaled - squared, f"{name}_spread", spec.spread_bits)

@@ -1,46 +1,60 @@
 """Remembers the rows above a pass, to complete each column to the height of the windows."""
 
+from dataclasses import dataclass
+
 from amaranth import Cat, Module
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
 from haarware.hdl.lib.pipeline import bits_for, strobes
-from haarware.hdl.system.plan import Plan
 
 
-def store_access(plan: Plan) -> data.StructLayout:
+def store_access(depth: int) -> data.StructLayout:
     """A visit to one column of a scanned level. If `fresh`, the rows above it count as black."""
-    return data.StructLayout({"valid": 1, "address": bits_for(plan.store_depth - 1), "fresh": 1})
+    return data.StructLayout({"valid": 1, "address": bits_for(depth - 1), "fresh": 1})
 
 
-def line_memory(plan: Plan) -> tuple[int, int]:
-    """Width and depth. The pyramid keeps the newest old row itself."""
-    return 8 * (plan.window.height - 2), plan.store_depth
+@dataclass(frozen=True)
+class LineStoreSpec:
+    """Columns are `rows` tall, `lanes` of them new. The pyramid keeps the newest old row itself."""
+
+    rows: int
+    lanes: int
+    depth: int
+
+    latency = BankedRam.LATENCY
+
+    @property
+    def stored_bits(self) -> int:
+        return 8 * (self.rows - self.lanes - 1)
+
+    def cost(self, fabric: Fabric) -> Cost:
+        return BankedRam.cost(fabric, self.stored_bits, self.depth)
 
 
 class LineStore(wiring.Component):
-    """`pixels` must come `LATENCY` cycles after `access`; `column` comes with them, top first."""
+    """`pixels` must come `latency` cycles after `access`; `column` comes with them, top first."""
 
-    LATENCY = BankedRam.LATENCY
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, spec: LineStoreSpec) -> None:
+        self.spec = spec
         super().__init__(
             {
-                "access": In(store_access(plan)),
-                "pixels": In(data.ArrayLayout(8, plan.lanes + 1)),
-                "column": Out(data.ArrayLayout(8, plan.column_rows)),
+                "access": In(store_access(spec.depth)),
+                "pixels": In(data.ArrayLayout(8, spec.lanes + 1)),
+                "column": Out(data.ArrayLayout(8, spec.rows)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.ram = ram = BankedRam(*line_memory(self.plan))
-        ram.revisit(m, self.access.address, self.access.fresh | ~self.access.valid, self.LATENCY)
+        m, spec, access = Module(), self.spec, self.access
+        m.submodules.ram = ram = BankedRam(spec.stored_bits, spec.depth)
+        ram.revisit(m, access.address, access.fresh | ~access.valid, spec.latency)
         m.d.comb += [
             self.column.eq(Cat(ram.read_data, self.pixels)),
-            ram.write.eq(strobes(m, self.access.valid, self.LATENCY)[-1]),
-            ram.write_data.eq(self.column[self.plan.lanes : -1]),
+            ram.write.eq(strobes(m, access.valid, spec.latency)[-1]),
+            ram.write_data.eq(self.column[spec.lanes : -1]),
         ]
         return m

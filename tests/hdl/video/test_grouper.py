@@ -7,7 +7,6 @@ from haarware.grouping import group_hits
 from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.video.grouper import longest_grouping, most_seeds
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.sim.grouper import GrouperBench
 from haarware.sim.streams import Conditions
@@ -72,13 +71,13 @@ def test_a_store_full_of_lone_hits_takes_nearly_the_longest_time():
     hits = np.array([(0, 13 * (n % 600), 8 * (n // 600), TOP_SCORE) for n in range(CAPACITY)])
     (packet,) = GrouperBench(PLAN).run([hits]).packets
     assert len(packet.words) == 2 * CAPACITY + 1
-    assert 0.99 < packet.cycle / longest_grouping(PLAN, CAPACITY) <= 1
+    assert 0.99 < packet.cycle / PLAN.grouper.most_cycles(CAPACITY) <= 1
 
 
 def test_the_bound_allows_for_the_closest_seeds_and_no_more():
     plan = Plan(CASCADE, Options(frame=(102, 62), boxes=True))
     every_window = [(0, x, y, 1) for x in range(102 - 24 + 1) for y in range(62 - 14 + 1)]
-    assert len(group_hits(every_window, plan.window)) == most_seeds(plan) == 49
+    assert len(group_hits(every_window, plan.window)) == plan.grouper.grouping.most_seeds == 49
 
 
 def test_the_cores_faults_reach_the_end_word(run):

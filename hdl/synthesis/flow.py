@@ -1,0 +1,59 @@
+"""The one way from Verilog to a routed circuit, for a bare core and for a board."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from haarware.errors import CheckFailed
+from haarware.hdl.synthesis.nextpnr import place_and_route
+from haarware.hdl.synthesis.yosys import port_nets, synthesise
+from haarware.hdl.targets.target import Device, OpenFlow, Resources
+from haarware.hdl.tools import tool_command
+from haarware.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """`clock_mhz` is None where there is no open router, and the counts are from synthesis."""
+
+    resources: Resources
+    clock_mhz: float | None = None
+    second_clock_mhz: float | None = None
+
+
+def implement(
+    folder: Path,
+    sources: Sequence[str],
+    top: str,
+    device: Device,
+    *,
+    clock_mhz: float,
+    arguments: Callable[[OpenFlow], list[str]],
+    logs: Path,
+    progress: Progress,
+    second_clock: str | None = None,
+) -> Implementation:
+    """Synthesise and route `sources` in `folder`. `second_clock` is the port of another domain.
+
+    `arguments` gives the router's, once there is a netlist.
+    """
+    flow = device.target.flow
+    if isinstance(flow, OpenFlow):
+        tool_command(flow.program)  # A missing router is refused now, not after synthesis.
+    progress(f"Synthesising for {device.name}")
+    used = synthesise(folder, sources, top, device.target, log=logs / "yosys.log")
+    if shortfalls := used.shortfalls(device.capacity):
+        raise CheckFailed(f"it does not fit the {device.name}: it needs {', '.join(shortfalls)}")
+    if not isinstance(flow, OpenFlow):
+        return Implementation(used)
+
+    progress("Placing and routing")
+    used, clocks = place_and_route(folder, flow, clock_mhz, arguments(flow), logs / "nextpnr.log")
+    if not second_clock:
+        return Implementation(used, min(clocks.values()))
+    # The router calls a net by any of its names, and may add words of its own between dollars.
+    names = port_nets(folder, top, second_clock)
+    second = [clocks.pop(net) for net in list(clocks) if names & {net, *net.split("$")}]
+    if not second:
+        raise CheckFailed(f"nextpnr gave no timing for {second_clock} (see {logs / 'nextpnr.log'})")
+    return Implementation(used, min(clocks.values()), min(second))
