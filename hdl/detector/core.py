@@ -146,7 +146,7 @@ def _report_every_survivor(m: Module, survivors: stream.Interface, hits: stream.
         hits.valid.eq(survivors.valid),
         survivors.ready.eq(hits.ready),
         outcome.hit.place.eq(survivor.place),
-        outcome.hit.slack.eq(survivor.slack),
+        outcome.hit.slack.eq(survivor.verdict.slack),
         outcome.end.eq(survivor.end),
         outcome.faults.eq(survivor.faults),
     ]

@@ -42,7 +42,8 @@ def test_a_ulx3s_gets_a_bitstream_that_meets_timing_and_is_programmed(tiny, prog
     assert b"Part: LFE5U-25F-6CABGA381" in result.bitstream.read_bytes()[:100]
     assert programs() == ["openFPGALoader --board ulx3s haarware_detector.bit"]
     log = (result.folder / "nextpnr.log").read_text()
-    assert log.count("constrained to Bel") == 6 and "esp32_0__gpio0__io feeds" in log
+    assert log.count("constrained to Bel") == 7
+    assert all(f"esp32_0__{pin}__io feeds" in log for pin in ("gpio0", "en"))
     assert json.loads((result.folder / "build.json").read_text())["meets_timing"]
 
 
@@ -75,17 +76,17 @@ def test_the_vivado_script_writes_a_bitstream_only_if_timing_is_met(tiny, slack,
     assert ("write_bitstream" in steps) == (status == 0)
 
 
-def test_the_default_face_detector_is_reduced_until_it_fits_a_tang_primer():
-    estimate = propose("face", (320, 240)).estimate
-    plan = estimate.plan
-    assert fitted_plan(plan, find_board("ulx3s-25f")).options == plan.options
+def test_a_detector_is_reduced_only_until_it_fits_a_tang_primer():
     tang = find_board("tang-primer-20k")
-    smaller = propose(
-        "face", plan.frame, unrolled=fitted_plan(plan, tang).options.unrolled
-    ).estimate
-    capacity = tang.device.capacity.flip_flops
-    assert smaller.resources.flip_flops < 0.85 * capacity < estimate.resources.flip_flops
-    assert tang.clock_hz / smaller.crowded_cycles > link_frames_per_second(plan.frame, 3_000_000)
+    small = propose("face-cascade", (320, 240), unrolled=16).estimate.plan
+    assert fitted_plan(small, find_board("ulx3s-25f")).options == small.options
+    assert fitted_plan(small, tang).options.unrolled == 16
+
+    large = propose("face-cascade", (320, 240), unrolled=64, device="LFE5U-45F-6").estimate.plan
+    fitted = fitted_plan(large, tang)
+    assert fitted.options.unrolled == 16 and fitted.target is tang.device.target
+    cycles = propose("face-cascade", fitted.frame, unrolled=16).estimate.crowded_cycles
+    assert tang.clock_hz / cycles > link_frames_per_second(fitted.frame, 3_000_000)
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)

@@ -103,13 +103,15 @@ class FrontSpec:
     def verdict(self) -> data.StructLayout:
         """What the front knows of one window."""
         slack_bits = bits_for(self.steps[-1].max_slack)
-        contrast_bits = self.judging.contrast_bits * self.keeps_contrast
-        return data.StructLayout({"alive": 1, "slack": slack_bits, "contrast": contrast_bits})
+        contrast = {"contrast": self.judging.contrast_bits} if self.keeps_contrast else {}
+        return data.StructLayout({"alive": 1, "slack": slack_bits, **contrast})
 
     def cost(self, fabric: Fabric) -> Cost:
         at, contrast_bits = self.stages, self.judging.contrast_bits
         each = tally_cost(self.groups) + Cost(luts=10, flip_flops=60 + 2 * len(self.steps))
-        each += delay_cost(fabric, 1 + self.verdict["contrast"].width, at.latency - at.contrast_due)
+        each += delay_cost(
+            fabric, 1 + contrast_bits * self.keeps_contrast, at.latency - at.contrast_due
+        )
         for factor, tree in self.products.items():
             # Only the last adder of a tree spans the whole factor.
             bits = contrast_bits + factor.bit_length() / max(tree.latency, 1)

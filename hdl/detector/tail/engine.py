@@ -117,7 +117,7 @@ class Engine(wiring.Component):
         completing = weigher.completing
 
         stump = self._fetch(m, idle, completing[at.fetched - ROM_LATENCY])
-        below = self._compare(m, weigher.feature, stump.factor, window.contrast)
+        below = self._compare(m, weigher.feature, stump.factor, window.verdict.contrast)
         slack, final = self._vote(m, idle, stump, below, completing[at.gain])
 
         rejected = completing[at.tallied] & slack[-1]
@@ -172,7 +172,7 @@ class Engine(wiring.Component):
         gains = lines.delay(stump.gains.as_value(), at.below - at.fetched, "gains")
         gain = register(m, Mux(below, *stump.gains.shape()(gains)), "gain")
 
-        arriving = self.survivor.payload.slack
+        arriving = self.survivor.payload.verdict.slack
         bits = max(len(arriving), bits_for(max(step.max_slack for step in steps))) + 1
         slack = kept = Signal(signed(max(bits, len(gain))), name="slack", reset_less=True)
         if any(step.restart for step in steps):

@@ -43,8 +43,7 @@ class SurvivorsSpec:
                 "location": self.pages.location,
                 "lane": bits_for(self.lanes - 1),
                 "place": self.place,
-                "slack": self.verdict["slack"].shape,
-                "contrast": self.verdict["contrast"].shape,
+                "verdict": self.verdict,
                 "end": 1,
                 "faults": FAULT_BITS,
             }
@@ -171,7 +170,6 @@ class Survivors(wiring.Component):
             with m.If(word.starts_run):
                 m.d.sync += run.eq(word.body.run)
 
-        verdict = spec.verdict(Array(verdict.as_value() for verdict in verdicts)[lane])
         m.d.comb += [
             queue.ready.eq(word.starts_run | (output.ready & last)),
             output.valid.eq(queue.valid & ~word.starts_run),
@@ -181,8 +179,7 @@ class Survivors(wiring.Component):
             survivor.lane.eq(lane),
             survivor.place.eq(run.place),
             survivor.place.y.eq(run.place.y + lane),
-            survivor.slack.eq(verdict.slack),
-            survivor.contrast.eq(verdict.contrast),
+            survivor.verdict.eq(Array(verdict.as_value() for verdict in verdicts)[lane]),
             survivor.end.eq(word.ends_frame),
             survivor.faults.eq(word.body.faults),
         ]
