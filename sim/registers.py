@@ -91,7 +91,7 @@ class RegisterCheck:
         return Expected(hits, [box for box in boxes if box.score >= least], flags)
 
     def _after_reset(self) -> None:
-        initial = dict.fromkeys(_OFFSETS, 0) | reset_values(self.plan)
+        initial = dict.fromkeys(_OFFSETS, 0) | self.plan.register_values
         masks = {r.name: 2**r.layout.size - 1 for r in REGISTERS if r.access is Access.WRITE}
         self._wait("after reset")
         self._read(**initial)

@@ -41,12 +41,43 @@ def test_the_device_that_a_refusal_names_accepts_the_request():
 
 def test_a_camera_gets_the_buffer_that_a_crowd_needs_or_all_that_fits():
     camera = {"clock_mhz": 25.175, "total": (800, 525)}
-    roomy, tight = (
-        propose("face", (640, 480), camera=camera, device=f"LFE5U-{size}F-6").report.model_dump()
-        for size in (45, 25)
-    )
+
+    def planned(**request):
+        return propose("face-cascade", (640, 480), camera=camera, **request).report.model_dump()
+
+    roomy = planned(device="LFE5U-45F-6")
     assert roomy["camera"]["buffer_depth"] > roomy["crowded_camera_backlog"] > 0
-    assert 56 - 3 < tight["estimated_resources"]["rams"] <= 56
+    slow = {"device": "LFE5U-25F-6", "unrolled": 20, "engines": 1, "lanes": 1, "registers": True}
+    tight = planned(**slow, boxes=True)
+    assert tight["camera"]["buffer_depth"] < tight["crowded_camera_backlog"]
+    camera["buffer_depth"] = 2 * tight["camera"]["buffer_depth"]
+    with pytest.raises(InputError, match="block RAMs of 56"):
+        planned(**slow, boxes=True)
+
+
+def test_a_refusal_advises_a_narrower_frame_only_if_one_fits():
+    with pytest.raises(InputError, match="pixels wide would fit") as refusal:
+        propose("face-cascade", (640, 480), device="LFE5U-12F-6")
+    width = int(re.search(r"about (\d+) pixels wide", str(refusal.value))[1])
+    assert 300 < width < 640
+    propose("face-cascade", (width, width * 3 // 4), device="LFE5U-12F-6")
+    with pytest.raises(InputError, match="no frame is small enough"):
+        propose("face-cascade", (640, 480), device="LFE5U-12F-6", unrolled=64)
+
+
+def test_the_face_detector_fits_a_gowin_at_vga():
+    proposal = propose("face-cascade", (640, 480), fps=60, device="GW2A-LV18PG256C8/I7")
+    assert proposal.estimate.plan.engines
+
+
+def test_the_planner_spares_the_fullest_resource():
+    """Block RAM is the fullest here, so a longer front is better than a second engine."""
+    request = {"fps": 130, "device": "LFE5U-45F-6", "lanes": 1}
+    chosen = propose("face-cascade", (640, 480), **request).estimate
+    other = propose("face-cascade", (640, 480), engines=2, **request).estimate
+    usable = find_device("LFE5U-45F-6").usable
+    assert chosen.resources.fullness(usable)[0] < other.resources.fullness(usable)[0]
+    assert chosen.resources.rams < other.resources.rams
 
 
 def test_given_options_are_kept_and_the_rest_chosen():
