@@ -29,7 +29,7 @@ def random_proposal(rng, model, window=None):
         window = random_picture(rng, *model.window)
     x, y = (int(rng.choice([PLACES[0], PLACES[-1], -1, *rng.integers(0, 700, 3)])) for _ in "xy")
     score = oracle.judge(model, window) or int(rng.choice([1, 9, 32767]))
-    return Proposal((int(rng.choice([0, 1, 7, 19])), x, y, score), window)
+    return Proposal((int(rng.choice([0, 1, 5, 7, 19])), x, y, score), window)
 
 
 def expected_hits(model, proposals):

@@ -1,6 +1,6 @@
 """Takes a window through the stages, and keeps its score."""
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,7 +12,7 @@ from haarware.hdl.detector.network.saturation import saturated
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
 from haarware.hdl.lib.serial import SerialProduct
-from haarware.model.network import CORRECTION_BITS, CORRECTIONS, MAX_NUDGE
+from haarware.model.network import BONUS_LEVELS, CORRECTION_BITS, CORRECTIONS, MAX_NUDGE
 
 CARRY_BITS = 10
 NUDGE = signed(4)
@@ -56,14 +56,15 @@ class Referee(wiring.Component):
 
     @staticmethod
     def cost() -> Cost:
-        return SerialProduct.cost(16, CARRY_BITS) + adders(4, 17) + Cost(luts=90, flip_flops=50)
+        return SerialProduct.cost(16, CARRY_BITS) + adders(5, 17) + Cost(luts=90, flip_flops=50)
 
     def elaborate(self, platform: object) -> Module:
         m, stages, verdict = Module(), self.program.network.stages, self.o.payload
         stage, score = Signal(range(len(stages) + 1)), Signal(OUTPUT, reset_less=True)
         # It is done before the shortest of stages.
         m.submodules.carried = carried = SerialProduct(OUTPUT, CARRY_BITS)
-        total = register(m, (carried.product >> 8) + self._best_class(m), "total")
+        head_start = register(m, (carried.product >> 8) + self._bonus(m, stage), "head_start")
+        total = register(m, head_start + self._best_class(m), "total")
         excess = register(m, score - lookup(stage, [own.floor for own in stages]), "excess")
         m.d.comb += [
             carried.start.eq(self.start),
@@ -115,6 +116,12 @@ class Referee(wiring.Component):
                 m.d.comb += self.i.ready.eq(1)
                 m.next = "waiting"
         return m
+
+    def _bonus(self, m: Module, stage: Value) -> Value:
+        level = self.i.payload.level
+        counted = register(m, Mux(level < BONUS_LEVELS, level, BONUS_LEVELS), "bonus_levels", 3)
+        table = [own.level_bonus * n for own in self.program.network.stages for n in range(8)]
+        return register(m, lookup(Cat(counted, stage), table), "bonus")
 
     def _best_class(self, m: Module) -> Value:
         """The stage's first largest class output, a cycle after its last output."""
