@@ -35,7 +35,7 @@ def weight_pairs(lowest: int, highest: int) -> int:
 
 @dataclass(frozen=True)
 class ArrayShape:
-    """`inputs` by `outputs` multipliers. Both are powers of two, and `inputs` is not the smaller."""
+    """`inputs` by `outputs` multipliers. Both are powers of two; `inputs` is no smaller."""
 
     inputs: int
     outputs: int
@@ -60,7 +60,7 @@ class ArrayShape:
         return 1 + self.tree_latency
 
     def codes(self, weights: NDArray[np.int64]) -> NDArray[np.int64]:
-        return weights + (4**self.pairs // 2 - 1)
+        return weights + ((1 << 2 * self.pairs - 1) - 1)
 
     def surplus(self, weights: NDArray[np.int64]) -> NDArray[np.int64]:
         codes = self.codes(weights)

@@ -1,10 +1,10 @@
 """The network's blocks, joined: a cascade's hits and their pixels in, final hits out.
 
-                 +------------------------ each unit -------------------------+
-    hits ------> | headers -------------------------> referee -> corrector    |
-        intake   |                                     |   ^                  | -> hits
-    pixels ----> | pixels, statistics -> loader -----> layers                 |
-                 +------------------------------------------------------------+
+             +------------------------ each unit -------------------------+
+hits ------> | headers -------------------------> referee -> corrector    |
+    intake   |                                     |   ^                  | -> hits
+pixels ----> | pixels, statistics -> loader -----> layers                 |
+             +------------------------------------------------------------+
 """
 
 from amaranth import Cat, Module, Signal

@@ -1,17 +1,17 @@
 """Normalises a queued window, a pixel a cycle, and stores it as tiles for the first layers."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, unsigned
+from amaranth import Cat, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.geometry import Size
 from haarware.hdl.detector.network.layers import tile_write
 from haarware.hdl.detector.network.program import NetworkProgram
-from haarware.hdl.detector.network.saturation import saturated
 from haarware.hdl.lib.cost import Cost, adders
-from haarware.hdl.lib.pipeline import bits_for, delay, history, lookup, register, strobes
+from haarware.hdl.lib.pipeline import bits_for, history, lookup, register, strobes
 from haarware.hdl.lib.products import product, product_cost, product_latency
-from haarware.hdl.lib.serial import SerialProduct, SerialQuotient
+from haarware.hdl.lib.saturation import saturated
+from haarware.hdl.lib.serial import SerialQuotient
 from haarware.model.network import MAX_PIXEL_GAIN
 
 GAIN_BITS = bits_for(MAX_PIXEL_GAIN)
@@ -28,7 +28,9 @@ def inner_area(window: Size) -> int:
 
 def statistics_layout(window: Size, contrast_bits: int) -> data.StructLayout:
     """`total` is the sum of a window's pixels, less its border."""
-    return data.StructLayout({"total": bits_for(255 * inner_area(window)), "contrast": contrast_bits})
+    return data.StructLayout(
+        {"total": bits_for(255 * inner_area(window)), "contrast": contrast_bits}
+    )
 
 
 class Loader(wiring.Component):
@@ -116,7 +118,11 @@ class Loader(wiring.Component):
 
     def _divide(self, m: Module, start: Value) -> tuple[Value, Value, Value]:
         """The window's mean and gain, and a pulse when they are known."""
-        network, area, given = self.program.network, inner_area(self.window), self.statistics.payload
+        network, area, given = (
+            self.program.network,
+            inner_area(self.window),
+            self.statistics.payload,
+        )
         damped = register(m, given.contrast + network.damping, "damped")
         m.submodules.mean = mean = SerialQuotient(bits_for(area), 8)
         m.submodules.gain = gain = SerialQuotient(len(damped), GAIN_BITS)
@@ -135,7 +141,11 @@ class Loader(wiring.Component):
     def _walk(self, m: Module, taking: Value) -> tuple[Value, Value, Value]:
         """The next pixel, and whether it is the last of a tile and of the window."""
         (width, height), tiling, beat = self.window, self.program.tiling, self.pixels.payload
-        row, column, place = Signal(range(height)), Signal(range(width)), Signal(range(len(beat) + 1))
+        row, column, place = (
+            Signal(range(height)),
+            Signal(range(width)),
+            Signal(range(len(beat) + 1)),
+        )
         last_row, ends_beat = Signal(), Signal(init=len(beat) == 1)
         last_column = column == width - 1
         with m.If(taking):

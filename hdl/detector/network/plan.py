@@ -36,8 +36,8 @@ class NetworkPlan:
     def __post_init__(self) -> None:
         if self.multipliers not in MULTIPLIER_CHOICES:
             raise InputError(
-                f"a network's multipliers are a power of two up to {UNIT_MULTIPLIERS}, or a multiple "
-                f"of that up to {MULTIPLIER_CHOICES[-1]:,}, not {self.multipliers}"
+                f"a network's multipliers are a power of two up to {UNIT_MULTIPLIERS}, or a "
+                f"multiple of that up to {MULTIPLIER_CHOICES[-1]:,}, not {self.multipliers}"
             )
         if not 1 <= self.pixels_per_beat <= self.window.height:
             raise ValueError(f"a {self.window} window has no {self.pixels_per_beat} pixels a beat")

@@ -66,7 +66,7 @@ class Loops(NamedTuple):
         return self.word.turns * self.x.turns * self.y.turns
 
     def jumps(self) -> list[int]:
-        """For each loop, how the address moves when it takes a turn and those inside start again."""
+        """For each loop, how the address moves when it turns and those inside start again."""
         return [
             loop.step - sum((inner.turns - 1) * inner.step for inner in self[:depth])
             for depth, loop in enumerate(self)
@@ -128,7 +128,7 @@ class NetworkProgram:
 
     def __init__(self, network: Network, window: Size, multipliers: int) -> None:
         self.network, self.window = network, window
-        self._outputs = 2 ** ((multipliers.bit_length() - 1) // 2)
+        self._outputs = 1 << (multipliers.bit_length() - 1) // 2
         self._inputs = multipliers // self._outputs
         first_layers = [stage.layers[0] for stage in network.stages]
         self.tiling = choose_tiling(window, first_layers, self._inputs)
@@ -141,7 +141,7 @@ class NetworkProgram:
         ]
         # A group's sums leave the array `lanes` at a time, and must be gone before the next.
         shortest_sum = min(loops.steps_a_sum for *_, loops, _, _ in placed)
-        self.beats = min(2 ** (shortest_sum.bit_length() - 1), self._outputs)
+        self.beats = min(1 << shortest_sum.bit_length() - 1, self._outputs)
         self.lanes = self._outputs // self.beats
         self.layers = [self._lay(*parts) for parts in placed]
         self._place_words([depth for _, _, depth, *_ in placed])
@@ -246,7 +246,7 @@ def _padded(indices: Integers, length: int) -> Integers:
 def _read_channels(
     layer: Layer, source: Shape, made: Shape, inputs: int
 ) -> tuple[Loops, int, Integers]:
-    """A layer's output runs by row, column and word, so a line of the kernel is one run of words."""
+    """A layer's output runs by row, column and word, so a kernel's line is one run of words."""
     (width, height), words = layer.kernel, -(-source.channels // inputs)
     pitch = source.width * words
     loops = Loops(

@@ -8,9 +8,9 @@ from haarware.hdl.detector.network.layers import STAGE_OUTPUT
 from haarware.hdl.detector.network.ports import HitRange
 from haarware.hdl.detector.network.program import NetworkProgram
 from haarware.hdl.detector.network.rescaler import OUTPUT
-from haarware.hdl.detector.network.saturation import saturated
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
+from haarware.hdl.lib.saturation import saturated
 from haarware.hdl.lib.serial import SerialProduct
 from haarware.model.network import BONUS_LEVELS, CORRECTION_BITS, CORRECTIONS, MAX_NUDGE
 

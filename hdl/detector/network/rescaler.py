@@ -5,12 +5,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.network.program import NetworkProgram
-from haarware.hdl.detector.network.saturation import saturated, squeezed
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.pipeline import bits_for, delay, history, lookup, register
 from haarware.hdl.lib.products import product, product_cost, product_latency
 from haarware.hdl.lib.roms import ROM_LATENCY, add_rom, rom_depth
+from haarware.hdl.lib.saturation import saturated, squeezed
 
 HIDDEN, OUTPUT = unsigned(8), signed(16)
 MAX_SCALE = 255

@@ -56,10 +56,14 @@ class NetworkUnit(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, plan, hits = Module(), self.plan, self.plan.hits
-        m.submodules.loader = loader = Loader(plan.program, plan.pixels_per_beat, hits.contrast_bits)
+        m.submodules.loader = loader = Loader(
+            plan.program, plan.pixels_per_beat, hits.contrast_bits
+        )
         m.submodules.layers = layers = Layers(plan.timing, IN_TILE)
         m.submodules.referee = referee = Referee(plan.program, hits, plan.classes)
-        m.submodules.corrector = corrector = Corrector(plan.network, plan.window, hits, plan.classes)
+        m.submodules.corrector = corrector = Corrector(
+            plan.network, plan.window, hits, plan.classes
+        )
 
         takers = {"headers": referee.i, "pixels": loader.pixels, "statistics": loader.statistics}
         for name, (word, depth) in _queues(plan).items():

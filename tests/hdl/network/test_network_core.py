@@ -32,12 +32,24 @@ def assert_exact(model, frames, *, stalls=0.0, **options):
 def test_random_networks_give_the_same_hits(multipliers, largest, classes, plans):
     rng = np.random.default_rng(multipliers)
     model = random_model(
-        rng, (6, 7), plans=plans, largest=largest, classes=classes, corrects=True, keep=0.75
+        rng, (6, 7), plans=plans, largest=largest, classes=classes, corrects=True, keep=0.6
     )
-    frames = [[random_proposal(rng, model) for _ in range(count)] for count in (7, 0, 0, 3)]
+    proposals = [random_proposal(rng, model) for _ in range(100)]
+    scores = [hit[3] if (hit := oracle.decide(model, *proposal)) else 0 for proposal in proposals]
+    # A score at its clamp would hide what the layers gave.
+    kinds = [(0, 0, 3), (1, 32766, 5), (32767, 32767, 1)]
+    chosen = [
+        proposal
+        for low, high, count in kinds
+        for proposal in [p for p, n in zip(proposals, scores, strict=True) if low <= n <= high][
+            :count
+        ]
+    ]
+    chosen = [chosen[n] for n in rng.permutation(len(chosen))]
+    frames = [chosen[:6], [], [], chosen[6:]]
     options = {"pixels_per_beat": int(rng.integers(1, 8)), "queue": int(rng.integers(1, 3))}
     hits = assert_exact(model, frames, stalls=0.3, multipliers=multipliers, **options)
-    assert 0 < len(hits) < 10
+    assert 5 <= len(hits) < len(chosen)
 
 
 @pytest.mark.parametrize(("sign", "shift"), [(1, 16), (-1, 16), (1, 3), (-1, 3)])
@@ -50,7 +62,9 @@ def test_sums_at_their_bounds(sign, shift):
     assert len(assert_exact(model, frames, multipliers=4, pixels_per_beat=2)) == 3
 
 
-@pytest.mark.parametrize(("gain", "damping"), [(2**31 - 1, 1), (0, 1), (2**31 - 1, 2**21 - 1), (9**5, 3)])
+@pytest.mark.parametrize(
+    ("gain", "damping"), [(2**31 - 1, 1), (0, 1), (2**31 - 1, 2**21 - 1), (9**5, 3)]
+)
 def test_flat_and_harsh_windows_are_normalised(gain, damping):
     rng, window = np.random.default_rng(1), Size(5, 4)
     weights = [rng.integers(1, 8, 20).tolist()]
@@ -60,7 +74,12 @@ def test_flat_and_harsh_windows_are_normalised(gain, damping):
     network = Network(gain=gain, damping=damping, score_shift=14, stages=[stage])
     model = changed(random_cascade(rng, window, stages=1), network=network)
     flat = np.full((4, 5), 200)
-    windows = [0 * flat, flat + 55, flat + np.eye(4, 5, dtype=int), 255 * (np.indices((4, 5)).sum(0) % 2)]
+    windows = [
+        0 * flat,
+        flat + 55,
+        flat + np.eye(4, 5, dtype=int),
+        255 * (np.indices((4, 5)).sum(0) % 2),
+    ]
     proposals = [random_proposal(rng, model, pixels) for pixels in [*windows, None, None]]
     assert len(assert_exact(model, [proposals], multipliers=2, pixels_per_beat=3)) == 6
 
