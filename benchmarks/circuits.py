@@ -25,14 +25,14 @@ def opencv_alt() -> str:
 
 
 DESIGNS = {
-    "1080p": ("face", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
-    "vga": ("face", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
-    "vga-16": ("face", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
-    "vga-2-lanes": ("face", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
+    "1080p": ("face-cascade", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
+    "vga": ("face-cascade", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
+    "vga-16": ("face-cascade", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
+    "vga-2-lanes": ("face-cascade", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
     "vga-small": ("face-small", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
     "vga-opencv-alt": (opencv_alt, VGA, {"unrolled": 24, "device": "LFE5U-45F-6"}),
     "qvga-gowin": ("face-small", QVGA, {"unrolled": 4, "device": "GW2A-LV18PG256C8/I7"}),
-    "vga-xilinx": ("face", VGA, {"fps": 80, "device": "XC7A35T-1"}),
+    "vga-xilinx": ("face-cascade", VGA, {"fps": 80, "device": "XC7A35T-1"}),
 }
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.
 PUBLISHED = [("Rosetta", "Zynq 7045", QVGA, 30.3, 62_688)]

@@ -26,7 +26,7 @@ ALL_OPTIONS = "all-options"
 
 def all_options(out: Path) -> dict[str, object]:
     options = {"overlay": True, "rgb": True, "registers": True}
-    design = generate("face", VGA, out, fps=100, device="LFE5U-45F-6", **options)
+    design = generate("face-cascade", VGA, out, fps=100, device="LFE5U-45F-6", **options)
     return route_and_simulate(design, mosaics(VGA))
 
 
@@ -34,7 +34,7 @@ def measure(name: str, out: Path) -> None:
     if name == ALL_OPTIONS:
         result = all_options(out / name)
     else:
-        result = build_board(generate("face", out=out / name, **BOARDS[name]), name).as_json()
+        result = build_board(generate("face-cascade", out=out / name, **BOARDS[name]), name).as_json()
     print(json.dumps({"name": name, **result}), flush=True)
 
 

@@ -64,7 +64,7 @@ class CarryChains:
         pending = self._pending.setdefault((rank, subtract), [])
         if sum(len(result) + 1 for *_, result in pending) + bits - low > MAX_CHAIN_BITS:
             self._close(rank, subtract)
-        result = Signal(bits - low, name="difference" if subtract else "sum")
+        result = Signal(bits - low, name="")  # The Verilog names it after the register it feeds.
         pending.append((left[low:], right[low:], result))
         return Cat(left[:low], result)
 
@@ -75,7 +75,7 @@ class CarryChains:
         # The guard absorbs a carry as 0 + 0, or a borrow as 1 - 0.
         left = Cat(Cat(value, Const(subtract, 1)) for value, _, _ in pending)[:-1]
         right = Cat(Cat(value, self._guard) for _, value, _ in pending)[:-1]
-        chain = Signal(len(left), name="chain")
+        chain = Signal(len(left), name="carry_chain")
         self.m.d.comb += chain.eq(left - right if subtract else left + right)
         start = 0
         for *_, result in pending:

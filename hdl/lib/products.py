@@ -74,7 +74,8 @@ def _add_up(m: Module, rows: list[Operand], bits: int, name: str) -> Value:
     """Neighbours are added in pairs, each sum no wider than it must be."""
 
     def kept(value: Value, shift: int) -> Operand:
-        return Operand(register(m, value[: max(bits - shift, 1)].as_signed(), name), shift)
+        needed = value[: max(bits - shift, 1)].as_signed()
+        return Operand(register(m, needed, f"{name}_from_bit{shift}"), shift)
 
     rows = [kept(*row) for row in rows]
     with CarryChains(m) as chains:

@@ -3,13 +3,14 @@
 import json
 import re
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
 
 from haarware.errors import InputError
 from haarware.hdl.detector.generate import generate, propose
-from haarware.hdl.synthesis import build
+from haarware.hdl.synthesis import Build, build
 from haarware.hdl.targets.devices import find_device
 from support.cascades import random_cascade, random_picture
 from support.needs import needs_tool
@@ -198,20 +199,29 @@ def test_the_testbench_can_fail(tmp_path):
 
 
 def test_a_small_design_routes_and_a_missed_clock_exits_with_1(haarware, tmp_path):
-    design = tiny(tmp_path / "é x", unrolled=6)
+    design = tiny(tmp_path / "é x", camera={"clock_mhz": 800, "total": (4000, 4000)})
     status, out, err = haarware("build", design.folder, "--clock", 900, "--json")
     routed = json.loads(out)
     assert (status, routed["meets_timing"]) == (1, False)
-    assert "timing is missed" in err
-    assert routed["clock_mhz"] > 80
+    assert "MHz, where 900 is needed" in " ".join(err.split())
+    assert "MHz for the camera's clock, where 800 is needed" in " ".join(err.split())
+    assert 80 < routed["clock_mhz"] != routed["camera_mhz"] > 80
     for resource, estimate in design.report.estimated_resources.items():
         assert estimate == pytest.approx(routed[resource], rel=0.2)
     assert (design.folder / "build" / "LFE5U-25F-6" / "nextpnr.log").stat().st_size
 
 
-def test_line_stores_are_block_ram_on_xilinx(tmp_path):
-    design = generate(CASCADE, (200, 10), tmp_path, unrolled=6)
-    result = build(design, device="XC7A35T-1")
+def test_a_missed_camera_clock_alone_fails_a_build(tmp_path):
+    device = find_device("LFE5U-25F-6")
+    routed = partial(Build, device, device.capacity, 120.0, 100.0, 1000, tmp_path, 140.0)
+    assert routed(74.25).meets_timing
+    assert not routed(148.5).meets_timing
+
+
+def test_on_xilinx_line_stores_are_block_ram_and_the_estimate_holds(tmp_path):
+    design = generate(CASCADE, (200, 10), tmp_path, unrolled=3, device="XC7A35T-1")
+    result = build(design)
     assert result.clock_mhz is None
     assert result.resources.rams >= 5
+    assert design.report.estimated_resources == pytest.approx(result.resources._asdict(), rel=0.2)
     assert "RAM64M " not in (result.logs / "yosys.log").read_text().rsplit("===", 1)[1]
