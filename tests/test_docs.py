@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import av
 import cv2
@@ -22,6 +23,7 @@ import pytest
 import typer
 from PIL import Image, ImageOps
 
+import haarware as library
 from haarware import export_opencv
 from haarware.cli.main import app
 from support.photos import PORTRAIT
@@ -36,6 +38,7 @@ COMMANDS = typer.main.get_command(app).commands
 
 NOT_RUN = {"build", "demo", "virtual-board", "--camera", "--port", "--scheduler"}
 NOT_CALLED = {"build", "verify", "train", "train_to_file", "BoardDetector"}
+DETECTOR = "haarware.hdl.detector.generate"
 FEW_STUMPS = 6
 SHORT_TRAINING = ["--effort", "0.02", "--max-stumps", str(FEW_STUMPS)]
 
@@ -88,7 +91,11 @@ def check_python(text):
         name = ast.unparse(call.func) if isinstance(call, ast.Call) else ""
         if name.split(".")[0] in names and "(" not in name:
             keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-            inspect.signature(eval(name, names)).bind(*call.args, **keywords)
+            function = eval(name, names)
+            signature = inspect.signature(function)
+            signature.bind(*call.args, **keywords)
+            if function.__module__.startswith("haarware"):  # Even if it takes any keyword.
+                assert keywords.keys() <= signature.parameters.keys(), name
 
 
 def expanded(word):
@@ -183,6 +190,9 @@ def test_the_tutorials_steps_are_found():
         (check_command, ["python", "examples/gone.py"]),
         (check_python, ["from haarware import gone"]),
         (check_python, ["import haarware\nhaarware.Detector('face', gone=1)"]),
+        (check_python, ["import haarware\nhaarware.generate('face', (64, 48), 'c', gone=1)"]),
+        (check_python, [f"from {DETECTOR} import generate\ngenerate('face', (64, 48), 'c', gone=1)"]),
+        (check_python, [f"from {DETECTOR} import propose\npropose('face', (64, 48), gone=1)"]),
     ],
 )
 def test_an_example_that_has_drifted_fails(check, example):
@@ -198,7 +208,19 @@ def test_quoted_options_and_python_names_exist(page):
             known = options(COMMANDS[first]) if first in COMMANDS else options(*COMMANDS.values())
             assert set(re.findall(r"--[\w-]+", quoted)) <= known, quoted
         elif name := re.match(r"haarware(\.\w\w+)+", quoted):
-            resolve_name(name[0])
+            named = resolve_name(name[0])
+            if keywords := re.findall(r"[(,] ?(\w+)=", quoted.partition(")")[0]):
+                assert set(keywords) <= inspect.signature(named).parameters.keys(), quoted
+
+
+@pytest.mark.parametrize("name", library.__all__)
+def test_a_top_level_function_states_each_parameter_and_its_type(name):
+    if inspect.isfunction(exported := getattr(library, name)):
+        for parameter in inspect.signature(exported).parameters.values():
+            assert parameter.kind is not parameter.VAR_KEYWORD
+            assert parameter.annotation not in (parameter.empty, Any)
+    else:
+        assert inspect.isclass(exported)
 
 
 def anchors(page):

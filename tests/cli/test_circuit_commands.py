@@ -1,6 +1,7 @@
 """`demo`, `generate`, `verify` and `build` as a user runs them."""
 
 import json
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -71,3 +72,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(haarware, folder):
         assert (status, out) == (2, ""), command
         assert cause in err.splitlines()[-1], command
     assert contents() == before
+
+
+def test_the_version_is_the_distributions(haarware):
+    assert haarware("--version") == (0, f"haarware {version('haarware')}\n", "")

@@ -95,6 +95,7 @@ def test_every_broken_face_gets_one_flagged_word_and_the_next_is_exact(design):
         longest_packet=1,
         patience=20_000,
         conditions=Conditions(0, 0.5),
+        private=True,
     )
     assert (trace.failure, exact.person) == (None, 0)
     assert [Answer.from_word(int(packet.words[0])) for packet in trace.packets] == wanted
