@@ -191,7 +191,10 @@ def test_the_tutorials_steps_are_found():
         (check_python, ["from haarware import gone"]),
         (check_python, ["import haarware\nhaarware.Detector('face', gone=1)"]),
         (check_python, ["import haarware\nhaarware.generate('face', (64, 48), 'c', gone=1)"]),
-        (check_python, [f"from {DETECTOR} import generate\ngenerate('face', (64, 48), 'c', gone=1)"]),
+        (
+            check_python,
+            [f"from {DETECTOR} import generate\ngenerate('face', (64, 48), 'c', gone=1)"],
+        ),
         (check_python, [f"from {DETECTOR} import propose\npropose('face', (64, 48), gone=1)"]),
     ],
 )
