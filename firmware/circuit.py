@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import Board
-from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, Identity
+from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, BoardIdentity
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
 from haarware.hdl.detector.generate import design_plan
@@ -45,7 +45,7 @@ def board_circuit(
         progress(f"Too large for the {board.name}: generating it with --unrolled {reduced_to}")
     if fitted.options != plan.options:
         detector = to_verilog(DetectorTop(fitted), name).encode()
-    top = BoardTop(fitted.options, Identity.of(design), board.clock_hz, baud)
+    top = BoardTop(fitted.options, BoardIdentity.of(design), board.clock_hz, baud)
     verilog = detector + b"\n" + to_verilog(top, f"{name}_board").encode()
     return BoardCircuit(f"{name}_board", verilog, baud, reduced_to)
 

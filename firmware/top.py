@@ -16,7 +16,7 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.firmware.link.inbox import Inbox
 from haarware.firmware.link.outbox import Outbox
-from haarware.firmware.link.packets import Identity
+from haarware.firmware.link.packets import BoardIdentity
 from haarware.firmware.link.uart import UartReceiver, UartTransmitter
 from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.system.options import Options
@@ -65,7 +65,9 @@ class BoardTop(wiring.Component):
     The LED flashes briefly when idle, is lit during a frame, and flickers after a damaged packet.
     """
 
-    def __init__(self, options: Options, identity: Identity, clock_hz: float, baud: int) -> None:
+    def __init__(
+        self, options: Options, identity: BoardIdentity, clock_hz: float, baud: int
+    ) -> None:
         self.options, self.identity = options, identity
         self.clock_hz, self.cycles_per_bit = clock_hz, clock_hz / baud
         super().__init__(

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from haarware.errors import InputError
 from haarware.firmware.link.host import Link
-from haarware.firmware.link.packets import Identity
+from haarware.firmware.link.packets import BoardIdentity
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.witness import nothing_compared
 from haarware.media.pictures import Picture
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
-from haarware.sim.comparison import Workload, fitted_frames, found_in, named, word_differences
+from haarware.sim.comparison import Exercise, fitted_frames, found_in, named, word_differences
 from haarware.sim.outcome import Outcome
 
 
@@ -73,9 +73,9 @@ def verify_board(
     design = open_design(design)
     plan = design_plan(design)
     sizes, frames = fitted_frames(plan, pictures)
-    work, mismatches, results, seconds = Workload.of(plan, pictures, frames), [], 0, 0.0
+    work, mismatches, results, seconds = Exercise.of(plan, pictures, frames), [], 0, 0.0
     with Link(port) as link:
-        if link.identity != Identity.of(design):
+        if link.identity != BoardIdentity.of(design):
             raise InputError(
                 f"the board on {link.name} was not built from {design.verilog_path}: it takes"
                 f" {link.identity.frame} frames, with the model {link.identity.model_hash:08x}"

@@ -40,7 +40,7 @@ def fitted_frames(
     return sizes, frames
 
 
-class Workload(NamedTuple):
+class Exercise(NamedTuple):
     """The frames of a check, with their names: the given ones first, and then any that it adds.
 
     `witness` is a frame that has results, if one was given or could be drawn.
@@ -59,7 +59,7 @@ class Workload(NamedTuple):
         frames: list[NDArray[np.uint8]],
         *,
         drawn: bool = False,
-    ) -> "Workload":
+    ) -> "Exercise":
         """Add what it takes to see results leave the circuit, and if `drawn`, on the next frame."""
         reference = Reference(plan)
         names = [frame_name(number, picture) for number, picture in enumerate(pictures)]

@@ -24,7 +24,7 @@ from haarware.runtime.files import PathLike, check_output
 from haarware.runtime.outputs import WAVES
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import (
-    Workload,
+    Exercise,
     fitted_frames,
     found_in,
     named,
@@ -38,9 +38,9 @@ from haarware.sim.registers import RegisterCheck
 from haarware.sim.streams import (
     STALL_SHARE,
     STEADY,
+    BeatFlag,
     Beats,
     Conditions,
-    Flag,
     StreamPorts,
     Trace,
     raster_beats,
@@ -136,7 +136,7 @@ def verify(
         check_output(waves, WAVES)
     plan, verilog = stated_plan(design), design.verilog()
     sizes, frames = fitted_frames(plan, pictures, colour=plan.options.rgb)
-    work, registers = Workload.of(plan, pictures, frames, drawn=plan.options.overlay), None
+    work, registers = Exercise.of(plan, pictures, frames, drawn=plan.options.overlay), None
     if plan.options.registers and work.witness is not None:
         witness = frame_beats(plan, work.witness), Reference(plan).expected(work.witness)
         registers = RegisterCheck(plan, work.expected, witness)
@@ -172,7 +172,7 @@ def verify(
 
 
 def _mismatches(
-    plan: Plan, work: Workload, trace: Trace, registers: RegisterCheck | None, stalls: bool
+    plan: Plan, work: Exercise, trace: Trace, registers: RegisterCheck | None, stalls: bool
 ) -> list[str]:
     height, overlay, frames = plan.frame.height, plan.options.overlay, len(work.frames)
     lines, mismatches = take_lines(trace) if overlay else None, []
@@ -217,7 +217,7 @@ def frame_beats(plan: Plan, frame: Grey) -> Beats:
     beats = raster_beats(line_bytes(plan.options, frame), plan.options.beat_bytes)
     after_line, after_frame = plan.options.blanking
     idle = np.zeros(beats.shape[1], np.uint8)
-    idle[-1] = Flag.IDLE
+    idle[-1] = BeatFlag.IDLE
     lines = [beats.reshape(len(frame), -1, len(idle)), np.tile(idle, (len(frame), after_line, 1))]
     return np.concatenate(
         [np.hstack(lines).reshape(-1, len(idle)), np.tile(idle, (after_frame, 1))]

@@ -14,7 +14,7 @@ from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.grouper import Grouper
 from haarware.hdl.video.output import BoxWords
-from haarware.sim.streams import STEADY, Conditions, Flag, StreamPorts, Trace, simulate
+from haarware.sim.streams import STEADY, BeatFlag, Conditions, StreamPorts, Trace, simulate
 
 
 class _Top(wiring.Component):
@@ -54,7 +54,7 @@ class GrouperBench:
             end = END_WORD.const({"count": len(hits), "faults": faults}).as_bits()
             words = np.append(hit_words(hits), np.uint64(end)).astype("<u8")
             beats = np.pad(words.view(np.uint8).reshape(-1, 8), ((0, 0), (0, 1)))
-            beats[-1, -1] = Flag.LAST
+            beats[-1, -1] = BeatFlag.LAST
             stimulus.append(beats)
         return simulate(
             self._verilog,

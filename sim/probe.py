@@ -9,7 +9,7 @@ from haarware.hdl.lib.streams import StreamRegister, clock_from_ports, connect_a
 from haarware.hdl.lib.words import OUTPUT_BEAT
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.top import HITS, OVERLAY, detector_instance, detector_ports
-from haarware.sim.streams import Packet, Trace
+from haarware.sim.streams import OutputPacket, Trace
 
 _MIXER = 0x9E3779B97F4A7C15
 # No word of a detector has this bit set.
@@ -79,7 +79,7 @@ def take_lines(trace: Trace) -> NDArray[np.uint64]:
             lines.append(packet.words[-1])
             pending.append(packet.words[:-1])
         else:
-            packets.append(Packet(np.concatenate([*pending, packet.words]), packet.cycle))
+            packets.append(OutputPacket(np.concatenate([*pending, packet.words]), packet.cycle))
             pending = []
     trace.packets = packets
     if extra := sum(map(len, pending)):

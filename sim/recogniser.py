@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verification(Outcome):
+class FaceVerification(Outcome):
     """`answers` are the circuit's to the given faces, and `compared` counts added faces too.
 
     The latency runs from the first pixel to the first answer. `cycles_per_face` is the mean gap
@@ -92,7 +92,7 @@ def verify(
     waves: PathLike | None = None,
     netlist: bool = False,
     progress: Progress = silent,
-) -> Verification:
+) -> FaceVerification:
     """Simulate the Verilog file in a gallery's folder from `generate`, with faces back to back.
 
     Each crop is stretched to 32x32. If none gets a name, or all do, a face is added that shows the
@@ -149,7 +149,7 @@ def verify(
     if stalls and pace and latency:  # Answers that were held back leave faster than any is made.
         pace = (latency + ends[-1] - ends[0]) / len(ends)
     mismatches += swapped_tables(design, tables)
-    return Verification(simulator, answers[: len(crops)], mismatches, pace, latency, len(faces))
+    return FaceVerification(simulator, answers[: len(crops)], mismatches, pace, latency, len(faces))
 
 
 def _with_both_answers(tables: Tables, faces: Faces) -> Faces:

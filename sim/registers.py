@@ -12,7 +12,7 @@ from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
 from haarware.hdl.video.words import Flag
 from haarware.sim.comparison import word_differences
-from haarware.sim.streams import Beats, BusStep, Packet, Reading, Step, pause
+from haarware.sim.streams import Beats, BusAction, BusStep, OutputPacket, Reading, pause
 
 _OFFSETS = {register.name: register.offset for register in REGISTERS}
 _OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": 1 << ADDRESS_BITS - 1}
@@ -66,7 +66,7 @@ class RegisterCheck:
         return [wait, self._beats, wait, line, wait, line, self._beats, wait]
 
     def differences(
-        self, readings: Sequence[Reading], packets: Sequence[Packet], exact_gap: bool
+        self, readings: Sequence[Reading], packets: Sequence[OutputPacket], exact_gap: bool
     ) -> Iterator[str]:
         """`packets` are those of `after`. Without `exact_gap`, any count of cycles above 0 does."""
         gap = packets[2].cycle - packets[1].cycle if exact_gap and len(packets) > 2 else None
@@ -100,7 +100,7 @@ class RegisterCheck:
             self._write(**dict.fromkeys(_OFFSETS, word))
             self._read(**initial | {name: word & mask for name, mask in masks.items()})
         self._when = "after writing two of its bytes"
-        self.steps.append(BusStep(Step.WRITE, _OFFSETS["threshold"], 0x1122_3344, 0b0110))
+        self.steps.append(BusStep(BusAction.WRITE, _OFFSETS["threshold"], 0x1122_3344, 0b0110))
         self._read(threshold=0xAA22_33AA)
         self._write(**{name: initial[name] for name in masks})
 
@@ -130,19 +130,21 @@ class RegisterCheck:
         self._write(irq_status=_FAULT_EVENT, faults=Flag.EARLY_START)
         self._when, self._irq = "after a fault was cleared", False
         self._read(irq_status=_FRAME_EVENT, faults=0)
-        self.steps.append(BusStep(Step.RESUME))
+        self.steps.append(BusStep(BusAction.RESUME))
 
     def _wait(self, when: str, ends: int = 0, lines: int = 0) -> None:
         """Let the video go on to its next pause, and wait for the packets that that brings."""
         self._when, self.ends, self.lines = when, self.ends + ends, self.lines + lines
         if self.steps:
-            self.steps.append(BusStep(Step.RESUME))
-        self.steps.append(BusStep(Step.WAIT, value=self.packets))
+            self.steps.append(BusStep(BusAction.RESUME))
+        self.steps.append(BusStep(BusAction.WAIT, value=self.packets))
 
     def _read(self, **values: int | None) -> None:
         for name, value in values.items():
-            self.steps.append(BusStep(Step.READ, _OFFSETS[name]))
+            self.steps.append(BusStep(BusAction.READ, _OFFSETS[name]))
             self._wanted.append(_Wanted(name, value, self._irq, self._when))
 
     def _write(self, **values: int) -> None:
-        self.steps += [BusStep(Step.WRITE, _OFFSETS[name], value) for name, value in values.items()]
+        self.steps += [
+            BusStep(BusAction.WRITE, _OFFSETS[name], value) for name, value in values.items()
+        ]

@@ -21,7 +21,7 @@
 #define IN(name) PORT(INPUT_PREFIX, name)
 #define OUT(name) PORT(OUTPUT_PREFIX, name)
 
-enum Flag { USER = 1, LAST = 2, IDLE = 4, RESET = 8, PAUSE = 16 };
+enum BeatFlag { USER = 1, LAST = 2, IDLE = 4, RESET = 8, PAUSE = 16 };
 enum Event {
   WORD, LAST_WORD, FIRST_BEAT, LAST_BEAT, WAS_RESET, READING, STUCK, UNSTABLE, UNANSWERED, FINISHED
 };

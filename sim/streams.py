@@ -26,14 +26,14 @@ _WAVES_FAILED = 100
 # How often the ports pause when a user asks for stalls.
 STALL_SHARE = 0.3
 
-# A row for each beat: its data bytes, lowest first, and then its `Flag`s.
+# A row for each beat: its data bytes, lowest first, and then its `BeatFlag`s.
 Beats = NDArray[np.uint8]
 
 
-class Flag(enum.IntFlag):
+class BeatFlag(enum.IntFlag):
     USER = 1
     LAST = 2
-    # These stand for a cycle without a beat. A pause lasts until a `Step.RESUME`.
+    # These stand for a cycle without a beat. A pause lasts until a `BusAction.RESUME`.
     IDLE = 4
     RESET = 8
     PAUSE = 16
@@ -47,7 +47,7 @@ _Event = enum.IntEnum(
 )
 
 
-class Step(enum.IntEnum):
+class BusAction(enum.IntEnum):
     # Until the input has paused, and `value` packets have come in all.
     WAIT = 0
     RESUME = 1
@@ -58,7 +58,7 @@ class Step(enum.IntEnum):
 class BusStep(NamedTuple):
     """One step of a processor on the AXI4-Lite port."""
 
-    kind: Step
+    kind: BusAction
     address: int = 0
     value: int = 0
     strobes: int = 0b1111
@@ -102,7 +102,7 @@ STEADY = Conditions()
 
 
 @dataclass
-class Packet:
+class OutputPacket:
     """Output words up to and including one with `tlast`, and the cycle of that one."""
 
     words: NDArray[np.uint64]
@@ -113,7 +113,7 @@ class Packet:
 class Trace:
     """What a run did. Words that a reset cut off are left out."""
 
-    packets: list[Packet] = field(default_factory=list)
+    packets: list[OutputPacket] = field(default_factory=list)
     # Cycles in which the core took a beat with `tuser`, and one with `tlast`.
     first_beats: list[int] = field(default_factory=list)
     last_beats: list[int] = field(default_factory=list)
@@ -127,16 +127,16 @@ def raster_beats(picture: NDArray[np.uint8], bytes_per_beat: int = 1) -> Beats:
     """A picture as video: `tuser` on its first beat and `tlast` on each line's last."""
     data = picture.reshape(len(picture), -1, bytes_per_beat)
     flags = np.zeros((*data.shape[:2], 1), np.uint8)
-    flags[:, -1] = Flag.LAST
-    flags[0, 0] |= np.uint8(Flag.USER)
+    flags[:, -1] = BeatFlag.LAST
+    flags[0, 0] |= np.uint8(BeatFlag.USER)
     return np.concatenate([data, flags], axis=2).reshape(-1, bytes_per_beat + 1)
 
 
 def pause(bytes_per_beat: int) -> Beats:
     """Holds the input for the processor, after enough idle cycles to empty a camera's registers."""
     beats = np.zeros((16, bytes_per_beat + 1), np.uint8)
-    beats[:, -1] = Flag.IDLE
-    beats[-1, -1] = Flag.PAUSE
+    beats[:, -1] = BeatFlag.IDLE
+    beats[-1, -1] = BeatFlag.PAUSE
     return beats
 
 
@@ -236,7 +236,7 @@ def _read_trace(events: NDArray[np.uint64]) -> Trace:
     output = events[np.isin(kinds, [_Event.WORD, _Event.LAST_WORD, _Event.WAS_RESET])]
     *closed, unfinished = np.split(output, np.flatnonzero(output[:, 0] != _Event.WORD) + 1)
     trace.packets = [
-        Packet(run[:, 2], int(run[-1, 1])) for run in closed if run[-1, 0] == _Event.LAST_WORD
+        OutputPacket(run[:, 2], int(run[-1, 1])) for run in closed if run[-1, 0] == _Event.LAST_WORD
     ]
     if kinds[-1] == _Event.STUCK:
         trace.failure = f"the circuit made no progress, and was stopped at cycle {trace.cycles}"

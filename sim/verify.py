@@ -21,7 +21,7 @@ def verify(
     waves: PathLike | None = None,
     netlist: bool = False,
     progress: Progress = silent,
-) -> detector.Verification | recogniser.Verification:
+) -> detector.Verification | recogniser.FaceVerification:
     """Send a detector frames, or a recogniser faces. A path among them may be a folder.
 
     `stalls` pauses both ports at random. `waves` names a VCD file to write. `netlist` simulates

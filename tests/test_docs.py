@@ -34,7 +34,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 # The others record long runs on the full data, or what earlier versions did.
 MANUAL = [p for p in PAGES if not re.search("figures|model-card|CHANGE", str(p.relative_to(ROOT)))]
-COMMANDS = typer.main.get_command(app).commands
+PROGRAM = typer.main.get_command(app)
+COMMANDS = PROGRAM.commands
 
 NOT_RUN = {"build", "demo", "virtual-board", "--camera", "--port", "--scheduler"}
 NOT_CALLED = {"build", "verify", "train", "train_to_file", "BoardDetector"}
@@ -208,7 +209,9 @@ def test_quoted_options_and_python_names_exist(page):
     for quoted in re.findall(r"`([^`]+)`", prose(page)):
         first, *_ = quoted.removeprefix("haarware ").split()
         if first in COMMANDS or first.startswith("--"):
-            known = options(COMMANDS[first]) if first in COMMANDS else options(*COMMANDS.values())
+            known = options(
+                *[COMMANDS[first]] if first in COMMANDS else [PROGRAM, *COMMANDS.values()]
+            )
             assert set(re.findall(r"--[\w-]+", quoted)) <= known, quoted
         elif name := re.match(r"haarware(\.\w\w+)+", quoted):
             named = resolve_name(name[0])

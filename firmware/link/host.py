@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.link import packets
-from haarware.firmware.link.packets import BLOCK_BYTES, Identity, Kind, Packet
+from haarware.firmware.link.packets import BLOCK_BYTES, BoardIdentity, Kind, Packet
 from haarware.hdl.detector.options import MAX_FRAME_SIDE
 from haarware.hdl.lib.words import END_WORD
 from haarware.media.pictures import Grey
@@ -105,7 +105,7 @@ class Link:
     def _receive(self) -> list[Packet]:
         return self._unframer.feed(self._port.read(self._port.in_waiting or 1))
 
-    def _search(self) -> Identity:
+    def _search(self) -> BoardIdentity:
         # USB adapters otherwise hold a short answer back for 16 ms. Only Linux has this.
         with suppress(AttributeError, NotImplementedError, ValueError):
             self._port.set_low_latency_mode(True)
@@ -122,7 +122,7 @@ class Link:
             " programmed with `haarware build --board NAME --program`?"
         )
 
-    def _start(self) -> Identity | None:
+    def _start(self) -> BoardIdentity | None:
         """Reset the detector. Only what follows the answer with our tag belongs to this frame."""
         self._tag = secrets.token_bytes(packets.TAG_BYTES)
         self._port.write(_FLUSH + Packet(Kind.START, 0, self._tag).framed())
@@ -133,9 +133,9 @@ class Link:
                     return self._identity(payload.removeprefix(self._tag))
         return None
 
-    def _identity(self, fields: bytes) -> Identity:
+    def _identity(self, fields: bytes) -> BoardIdentity:
         if len(fields) == packets.IDENTITY.size:
-            identity = Identity(*packets.IDENTITY.unpack(fields))
+            identity = BoardIdentity(*packets.IDENTITY.unpack(fields))
             possible = all(0 < side <= MAX_FRAME_SIDE for side in identity.frame)
             if identity.version == packets.VERSION and possible:
                 return identity

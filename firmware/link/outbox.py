@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.firmware.link import packets
 from haarware.firmware.link.inbox import CHECKSUM
-from haarware.firmware.link.packets import HEADER_BYTES, TAG_BYTES, WORD_BYTES, Identity, Kind
+from haarware.firmware.link.packets import HEADER_BYTES, TAG_BYTES, WORD_BYTES, BoardIdentity, Kind
 from haarware.hdl.lib.pipeline import lookup
 from haarware.hdl.lib.words import OUTPUT_BEAT
 
@@ -14,7 +14,7 @@ from haarware.hdl.lib.words import OUTPUT_BEAT
 class Outbox(wiring.Component):
     """A packet's number is the count of words sent before it, so the host sees any that is lost."""
 
-    def __init__(self, identity: Identity) -> None:
+    def __init__(self, identity: BoardIdentity) -> None:
         self.identity = packets.IDENTITY.pack(*identity)
         super().__init__(
             {

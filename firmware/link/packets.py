@@ -72,7 +72,7 @@ class Unframer:
         return packets
 
 
-class Identity(NamedTuple):
+class BoardIdentity(NamedTuple):
     """What a board says of its circuit. Zero stands for no size limit, and for no grouping."""
 
     version: int

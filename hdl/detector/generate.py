@@ -103,7 +103,7 @@ class Proposal(Circuit):
             }
         )
 
-    def component(self) -> DetectorTop:
+    def _top(self) -> DetectorTop:
         return DetectorTop(self.estimate.plan)
 
     def summary(self) -> Rows:

@@ -14,7 +14,7 @@ CLOCK_PORTS = {"aclk": In(1), "aresetn": In(1)}
 
 def clock_from_ports(m: Module, top: wiring.Component) -> None:
     """Drive the `sync` domain from the `CLOCK_PORTS` of a top level."""
-    m.domains.sync = domain = ClockDomain(local=True)
+    m.domains.sync = domain = ClockDomain()
     m.d.comb += [domain.clk.eq(top.aclk), domain.rst.eq(~top.aresetn)]
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from importlib.metadata import version
 from typing import ClassVar
 
+from amaranth import DomainRenamer, Module
 from amaranth.lib import wiring
 
 from haarware.hdl.output.design import Design, Report, write_design
@@ -25,8 +26,8 @@ class Circuit(ABC):
     def report(self) -> Report: ...
 
     @abstractmethod
-    def component(self) -> wiring.Component:
-        """A new Amaranth component, with the ports that the Verilog has."""
+    def _top(self) -> wiring.Component:
+        """A new top level, which makes its own clock domains from its ports."""
 
     @abstractmethod
     def summary(self) -> Rows:
@@ -40,6 +41,10 @@ class Circuit(ABC):
     def _companions(self, verilog: str, progress: Progress) -> dict[str, str | bytes]:
         """The folder's other files, by name."""
 
+    def component(self) -> wiring.Component:
+        """A new Amaranth component with the Verilog's ports, to go inside another design."""
+        return _Embedded(self._top())
+
     def verilog(self) -> str:
         name, fields = self.report.module, self.report.model_dump(mode="json")
         header = [
@@ -49,7 +54,7 @@ class Circuit(ABC):
             "",
             *(f"{key}: {fields[key]}" for key in self.HEADER_KEYS if fields[key] is not None),
         ]
-        return to_verilog(self.component(), name, header)
+        return to_verilog(self._top(), name, header)
 
     def write(self, out: PathLike, *, progress: Progress = silent) -> Design:
         """Write the Verilog and all that goes with it into the folder `out`."""
@@ -63,3 +68,17 @@ class Circuit(ABC):
             (f"{key.replace('_', '-')} (estimate)", f"{amount:,}")
             for key, amount in self.report.model_dump()["estimated_resources"].items()
         ]
+
+
+class _Embedded(wiring.Component):
+    """A top level whose domains have names of their own, since none may hide its parent's."""
+
+    def __init__(self, top: wiring.Component) -> None:
+        self._top = top
+        super().__init__(top.signature)
+
+    def elaborate(self, platform: object) -> Module:
+        m, names = Module(), {domain: f"haarware_{domain}" for domain in ("sync", "pixel")}
+        m.submodules.top = DomainRenamer(names)(self._top)
+        wiring.connect(m, wiring.flipped(self), self._top)
+        return m

@@ -34,7 +34,7 @@ class RecogniserCircuit(Circuit):
     def report(self) -> Report:
         return self._report
 
-    def component(self) -> RecogniserTop:
+    def _top(self) -> RecogniserTop:
         return RecogniserTop(self.tables)
 
     def summary(self) -> Rows:

@@ -6,7 +6,7 @@ import pytest
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.lib.words import Fault
 from haarware.sim.detector import frame_beats, verify
-from haarware.sim.streams import Flag
+from haarware.sim.streams import BeatFlag
 from support.cascades import random_cascade, random_picture
 from support.circuits import faults
 from support.stream_bench import StreamBench
@@ -63,7 +63,7 @@ def test_a_camera_on_its_own_clock_is_exact(camera):
 def test_overflow_is_flagged_and_every_frame_still_ends(camera, trouble):
     frame = frame_beats(camera.plan, camera.picture)
     # The same frame once more, so slowly that it must get through.
-    slow = np.repeat(camera.cycles(Flag.IDLE), 100 * len(frame), axis=0)
+    slow = np.repeat(camera.cycles(BeatFlag.IDLE), 100 * len(frame), axis=0)
     rest = slow.copy()
     slow[::100] = frame
     packets = camera.run([*[frame] * 8, rest, slow], 9, **trouble)

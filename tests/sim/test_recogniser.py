@@ -15,7 +15,7 @@ from haarware.hdl.recogniser.top import FACE, IDENTITY
 from haarware.recognition.gallery import Gallery
 from haarware.recognition.gallery_file import tables_bytes
 from haarware.sim.recogniser import Answer, expected_answers, verify
-from haarware.sim.streams import Conditions, Flag, StreamPorts, raster_beats, simulate
+from haarware.sim.streams import BeatFlag, Conditions, StreamPorts, raster_beats, simulate
 from haarware.train.recognition.learning import learn_gallery
 from support.needs import needs_tool
 from support.people import (
@@ -72,7 +72,7 @@ def test_every_broken_face_gets_one_flagged_word_and_the_next_is_exact(design):
     (exact,) = expected_answers(design_tables(design), FACES[12:13])
     unended = good.copy()
     unended[-1, 1] = 0
-    idle, reset = (np.array([[0, flag]], np.uint8) for flag in (Flag.IDLE, Flag.RESET))
+    idle, reset = (np.array([[0, flag]], np.uint8) for flag in (BeatFlag.IDLE, BeatFlag.RESET))
     cases = [
         (good[5:], None),
         (np.delete(good, 40, axis=0), Fault.SHORT_LINE),

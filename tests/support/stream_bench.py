@@ -5,7 +5,7 @@ import numpy as np
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.lib.words import Fault
 from haarware.sim.detector import run_detector
-from haarware.sim.streams import Conditions, Flag, raster_beats
+from haarware.sim.streams import BeatFlag, Conditions, raster_beats
 from support.circuits import assert_exact, faults
 
 
@@ -43,7 +43,7 @@ class StreamBench:
         for beats in (1, 2, line, 3 * line, 4 * line + 1, len(good) - line, len(good) - 1):
             yield good[:beats], Fault.EARLY_START
         yield np.vstack([good[: line - 1], good[1:5]]), Fault.LONG_LINE | Fault.EARLY_START
-        yield self.cycles(Flag.USER | Flag.LAST), Fault.SHORT_LINE | Fault.EARLY_START
+        yield self.cycles(BeatFlag.USER | BeatFlag.LAST), Fault.SHORT_LINE | Fault.EARLY_START
 
     def check_broken_frames(self, stalls):
         frames, expected = zip(*self.broken_frames(), strict=True)
@@ -59,8 +59,8 @@ class StreamBench:
 
     def check_resets(self):
         """One cycle of reset, after any number of beats, or while the frame's end is on its way."""
-        good, reset = self.good, self.cycles(Flag.RESET)
-        drain = self.cycles(Flag.IDLE, self.run([good], 1)[0].cycle + 100)
+        good, reset = self.good, self.cycles(BeatFlag.RESET)
+        drain = self.cycles(BeatFlag.IDLE, self.run([good], 1)[0].cycle + 100)
         cuts = [(beats, 0) for beats in range(0, len(good), len(good) // 80 * 2 + 1)]
         cuts += [(len(good) - 1, wait) for wait in range(0, 600, 17)]
         stimulus = [

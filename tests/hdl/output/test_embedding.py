@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from amaranth import ClockDomain, ClockSignal, Module, ResetSignal
+from amaranth import ClockDomain, ClockSignal, Fragment, Module, ResetSignal
 from amaranth.sim import Simulator
 
 import haarware
@@ -32,19 +32,33 @@ def test_the_component_finds_the_hits_inside_a_design_with_its_own_clock():
 
     async def reader(context):
         context.set(core.m_axis_hits_tready, 1)
-        while True:
-            tick = context.tick().sample(core.m_axis_hits_tdata)
-            words.extend(await tick.until(core.m_axis_hits_tvalid))
+        for _ in range(500):
+            *_, valid, word = await context.tick().sample(
+                core.m_axis_hits_tvalid, core.m_axis_hits_tdata
+            )
+            words.extend([word] * valid)
 
     simulator = Simulator(m)
     simulator.add_clock(1e-6)
     simulator.add_testbench(camera)
     simulator.add_testbench(reader)
-    simulator.run_until(500e-6)
+    simulator.run_until(600e-6)
     *hits, count = words
     found = word_hits(np.array(hits, np.uint64)).tolist()
     assert sorted(map(tuple, found)) == sorted(oracle.hits(SPOTS, picture))
     assert count == len(hits) > 0
+
+
+def test_two_components_with_cameras_leave_their_parents_domains_alone():
+    m, camera = Module(), {"clock_mhz": 1, "total": (10, 10)}
+    m.domains += [ClockDomain("sync"), ClockDomain("pixel")]
+    circuit = haarware.propose(SPOTS, (6, 6), camera=camera)
+    for name in ("left", "right"):
+        m.submodules[name] = core = circuit.component()
+        m.d.comb += [core.aclk.eq(ClockSignal()), core.s_axis_video_aclk.eq(ClockSignal("pixel"))]
+    domains = Fragment.get(m, None).prepare().fragment.domains
+    assert domains["sync"].clk is not domains["pixel"].clk
+    assert sum("haarware" in name for name in domains) == 4
 
 
 @needs_tool("verilator")

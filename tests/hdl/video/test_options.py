@@ -74,15 +74,15 @@ def test_after_a_reset_at_any_time_nothing_is_left_over(grey):
     # In the scan, at several points of grouping, and while drawing the next frame.
     cuts = [
         good[:1000],
-        *(np.vstack([good, cycles(streams.Flag.IDLE, n)]) for n in (1500, 2300, 4000)),
+        *(np.vstack([good, cycles(streams.BeatFlag.IDLE, n)]) for n in (1500, 2300, 4000)),
     ]
     for before in (*cuts, *(np.vstack([good, good[:beats]]) for beats in (1, 2000, 4013))):
         stimulus = [
             before,
-            cycles(streams.Flag.RESET, 1),
+            cycles(streams.BeatFlag.RESET, 1),
             good,
             good,
-            cycles(streams.Flag.IDLE, 30_000),
+            cycles(streams.BeatFlag.IDLE, 30_000),
         ]
         trace = run_detector(plan, grey.verilog(), stimulus, 0)
         assert np.array_equal(take_lines(trace)[-280:], np.concatenate(video))
