@@ -58,7 +58,7 @@ def test_two_components_with_cameras_leave_their_parents_domains_alone():
         m.d.comb += [core.aclk.eq(ClockSignal()), core.s_axis_video_aclk.eq(ClockSignal("pixel"))]
     domains = Fragment.get(m, None).prepare().fragment.domains
     assert domains["sync"].clk is not domains["pixel"].clk
-    assert sum("haarware" in name for name in domains) == 4
+    assert sum(name.endswith(("_sync", "_pixel")) for name in domains) == 4
 
 
 @needs_tool("verilator")
