@@ -21,7 +21,7 @@ from PIL import Image
 from haarware.detector import Detector
 from haarware.errors import InputError, WriteError
 from haarware.grouping import Box
-from haarware.media.folders import is_folder, search_folder
+from haarware.media.folders import VIDEO_SUFFIXES, is_folder, search_folder
 from haarware.media.pictures import PICTURE_SUFFIXES, as_image
 from haarware.runtime.files import PathLike, replacing
 from haarware.runtime.parallel import map_in_order, thread_count
@@ -30,10 +30,6 @@ from haarware.runtime.progress import Progress, silent
 if TYPE_CHECKING:
     from haarware.media.video import Frame, Video
 
-VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
-    | {".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
-)
 OUTPUT_ENDING = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+)\.(png|mp4)$")
 
 

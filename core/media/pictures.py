@@ -1,18 +1,20 @@
-"""Pictures from files, Pillow and arrays, as the 8-bit grey that the detector reads."""
+"""Pictures from files, Pillow and arrays, as the 8-bit grey or RGB that the detector reads."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from haarware.errors import InputError
 from haarware.geometry import Size
+from haarware.media.decoding import decode, open_image
+from haarware.media.depth import to_eight_bits
 from haarware.media.folders import is_folder, search_folder
 from haarware.runtime.files import PathLike
 
@@ -24,25 +26,32 @@ MAX_PIXELS = 80_000_000
 MAX_SIDE = 2**16 - 1
 SIZE_LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_SIDE} pixels a side"
 PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
-    | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    {".apng", ".avif", ".bmp", ".dds", ".dib", ".gif", ".heic", ".heif", ".hif", ".j2k", ".jfif"}
+    | {".jp2", ".jpe", ".jpeg", ".jpf", ".jpg", ".jpx", ".mpo", ".pbm", ".pcx", ".pgm", ".png"}
+    | {".pnm", ".ppm", ".psd", ".qoi", ".ras", ".sgi", ".tga", ".tif", ".tiff", ".webp"}
 )
 
 
 def read_picture(path: PathLike) -> Grey:
     """Read a picture file as a person sees it: upright, and on white where it is transparent."""
-    with _opened(path) as image:
+    with _opened(path) as (image, file):
         image.draft("L", None)  # A JPEG stores its brightness; its colours need no decoding.
-        ImageOps.exif_transpose(image, in_place=True)
-        return _image_to_grey(image)
+        decoded = decode(image, file)
+        return as_grey(decoded) if isinstance(decoded, np.ndarray) else _image_to_grey(decoded)
 
 
 def read_picture_size(path: PathLike) -> Size:
     """The size of what `read_picture` returns, if possible without decoding it."""
-    with _opened(path) as image:
-        # Pillow turns a TIFF itself, size and all.
-        turned = image.format != "TIFF" and image.getexif().get(Base.Orientation) in (5, 6, 7, 8)
-        return Size(*image.size[:: -1 if turned else 1])
+    return read_size_and_orientation(path)[0]
+
+
+def read_size_and_orientation(path: PathLike) -> tuple[Size, int]:
+    """The upright size, and the EXIF orientation, 1 to 8, of the stored pixels."""
+    with _opened(path) as (image, _):
+        tag = image.getexif().get(Base.Orientation)
+        orientation = int(tag) if tag in range(1, 9) else 1
+        turned = orientation > 4 and image.format != "TIFF"  # Pillow turns a TIFF's size itself.
+        return Size(*image.size[:: -1 if turned else 1]), orientation
 
 
 def as_grey(picture: Picture) -> Grey:
@@ -71,8 +80,8 @@ def as_colour(picture: Picture) -> Rgb:
 def as_image(picture: Picture) -> Image.Image:
     """Return the picture in 8-bit grey or RGB, with the orientation that `as_grey` gives it."""
     if isinstance(picture, str | os.PathLike):
-        with _opened(picture) as image:
-            return as_image(image)
+        with _opened(picture) as (image, file):
+            return as_image(decode(image, file))
     if isinstance(picture, np.ndarray):
         array = _eight_bit_array(picture)
         # Such as bgr[:, :, ::-1], which is slow to copy whole.
@@ -105,12 +114,12 @@ def find_pictures(
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator[Image.Image]:
+def _opened(path: PathLike) -> Iterator[tuple[ImageFile.ImageFile, IO[bytes]]]:
     try:
         # Given a name, Pillow maps the file into memory, and then scrambles a TIFF that is turned.
-        with Path(path).open("rb") as file, Image.open(file) as image:
+        with Path(path).open("rb") as file, open_image(file) as image:
             check_size(*image.size)
-            yield image
+            yield image, file
     except UnidentifiedImageError:
         raise InputError(f"cannot read picture {path}: it is not in a known format") from None
     except Image.DecompressionBombError:
@@ -118,7 +127,7 @@ def _opened(path: PathLike) -> Iterator[Image.Image]:
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
-        cause = getattr(error, "strerror", None) or error
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise InputError(f"cannot read picture {path}: {cause}") from None
 
 
@@ -137,7 +146,7 @@ def _flatten(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         return Image.fromarray(_eight_bit_array(np.asarray(image)))
     if image.mode.startswith("I"):
-        return Image.fromarray(_from_sixteen_bits(np.asarray(image)))
+        return Image.fromarray(to_eight_bits(np.asarray(image)))
     mode = "L" if _is_grey(image) else "RGB"
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
@@ -166,16 +175,7 @@ def _eight_bit_array(array: NDArray[Any]) -> Grey:
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return _from_sixteen_bits(array)
+        return to_eight_bits(array)
     raise InputError(
         f"pixels of type {array.dtype} have no agreed range: convert them to uint8 or uint16"
     )
-
-
-def _from_sixteen_bits(array: NDArray[Any]) -> Grey:
-    """Keep the top eight bits. Cameras often use only the low 8, 10 or 12 of the sixteen."""
-    brightest = int(array.max(initial=0))
-    if array.min(initial=0) < 0 or brightest >= 2**16:
-        raise InputError("pixels outside 0 to 65535 have no agreed brightness")
-    bits = next(bits for bits in (8, 10, 12, 16) if brightest < 2**bits)
-    return np.asarray(array >> (bits - 8), np.uint8)

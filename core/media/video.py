@@ -1,8 +1,11 @@
 """Frames from video files and cameras, and frames to a video file, through PyAV."""
 
+import struct
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +15,9 @@ import numpy as np
 from PIL import Image
 
 from haarware.errors import InputError, WriteError
-from haarware.media.pictures import MAX_PIXELS, Grey, as_grey, check_size
+from haarware.media.endings import is_cut_off
+from haarware.media.folders import is_file
+from haarware.media.pictures import MAX_PIXELS, Grey, as_grey, as_image, check_size
 from haarware.runtime.files import PathLike, replacing
 
 DEFAULT_RATE = Fraction(25)
@@ -25,6 +30,32 @@ CAMERAS = {
     "darwin": ("avfoundation", ""),
     "win32": ("dshow", "video="),
 }
+# macOS opens a camera only at a rate that it has, and FFmpeg's own choice, 29.97, is rare.
+MACOS_RATES = ("30", "30000/1001", "25", "60", "24", "20", "15", "10", "5")
+CAMERA_PATIENCE_SECONDS = 10
+REORDERED_FRAMES = 3
+CUT_OFF = "it is cut off before its end"
+
+
+class View(NamedTuple):
+    """How a player shows the stored pixels: widened, then transposed, then flipped."""
+
+    pixel_aspect: Fraction
+    transposed: bool
+    across: int  # -1 to flip, else 1.
+    down: int
+
+    @classmethod
+    def of(cls, stream: Any, first: av.VideoFrame) -> "View":
+        # The matrix takes (x, y) to (a x + c y, b x + d y).
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
+        transposed = abs(b) > abs(a)
+        across, down = (-1 if term < 0 else 1 for term in ((c, b) if transposed else (a, d)))
+        return cls(stream.sample_aspect_ratio or Fraction(1), transposed, across, down)
+
+    def width(self, decoded: av.VideoFrame) -> int:
+        return max(round(decoded.width * self.pixel_aspect), 1)
 
 
 class Frame(NamedTuple):
@@ -33,17 +64,26 @@ class Frame(NamedTuple):
     number: int
     time: float
     decoded: av.VideoFrame
+    view: View
 
     def grey(self) -> Grey:
-        return as_grey(self._upright("gray"))
+        return as_grey(self._shown("gray", "gray16le"))
 
     def image(self) -> Image.Image:
-        return Image.fromarray(self._upright("rgb24"))
+        """In RGB, unless the video is stored as grey."""
+        if self.decoded.format.name.startswith(("gray", "mono", "ya")):
+            return Image.fromarray(self.grey())
+        return as_image(self._shown("rgb24", "rgb48le"))
 
-    def _upright(self, pixel_format: str) -> Any:
-        """Phones store their rotation beside the pixels."""
-        turns = round(self.decoded.rotation / 90)
-        return np.rot90(self.decoded.to_ndarray(format=pixel_format), turns)
+    def _shown(self, shallow_format: str, deep_format: str) -> Any:
+        deep = self.decoded.format.components[0].bits > 8
+        pixels = self.decoded.to_ndarray(format=deep_format if deep else shallow_format)
+        if (width := self.view.width(self.decoded)) != self.decoded.width:
+            size = (width, self.decoded.height)
+            pixels = np.asarray(as_image(pixels).resize(size, Image.Resampling.BICUBIC))
+        if self.view.transposed:
+            pixels = pixels.swapaxes(0, 1)
+        return pixels[:: self.view.down, :: self.view.across]
 
 
 class Video:
@@ -71,19 +111,37 @@ class Video:
         return cls(f"camera-{Path(name).name}", address, device_format)
 
     def __iter__(self) -> Iterator[Frame]:
+        """A file that is cut off gives its frames up to there, and then an error."""
         try:
+            with self._open() as container:
+                yield from self._frames(container)
+            if self._is_cut_off():
+                raise ValueError(CUT_OFF)
+        except (av.FFmpegError, OSError, ValueError) as error:
+            cause = CUT_OFF if self._is_cut_off() else getattr(error, "strerror", None) or error
+            raise InputError(f"cannot read video {self.name}: {cause}") from None
+
+    def _open(self) -> Any:
+        def attempt(**options: str) -> Any:
             # A video file can be a playlist; the option keeps it from reaching the network.
-            with av.open(
+            return av.open(
                 self._address,
                 format=self._device_format,
                 container_options={"protocol_whitelist": "file"},
-                options=DECODER_OPTIONS,
+                options=DECODER_OPTIONS | options,
                 metadata_errors="replace",
-            ) as container:
-                yield from self._frames(container)
-        except (av.FFmpegError, OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"cannot read video {self.name}: {cause}") from None
+            )
+
+        if self._device_format == "avfoundation":
+            for rate in MACOS_RATES:
+                with suppress(av.FFmpegError, OSError):
+                    return attempt(framerate=rate)
+        return attempt()
+
+    def _is_cut_off(self) -> bool:
+        with suppress(OSError):  # Opening it has the same trouble, and reports it.
+            return not self._device_format and is_file(self.name) and is_cut_off(Path(self.name))
+        return False
 
     def _frames(self, container: Any) -> Iterator[Frame]:
         if not container.streams.video:
@@ -94,13 +152,58 @@ class Video:
         check_size(stream.width, stream.height)
         stream.codec_context.options = dict(DECODER_OPTIONS)
         self.rate, self.length = stream.guessed_rate or DEFAULT_RATE, stream.frames or None
-        start = None
-        for number, decoded in enumerate(container.decode(stream)):
-            time = float(number / self.rate) if decoded.time is None else decoded.time
-            start = time if start is None else start
-            yield Frame(number, time - start, decoded)
-        if start is None:
+        view = None
+        for number, decoded in enumerate(_decoded(container, stream)):
+            seconds = float(number / self.rate) if decoded.time is None else decoded.time
+            if view is None:
+                view, start = View.of(stream, decoded), seconds
+            check_size(view.width(decoded), decoded.height)
+            yield Frame(number, seconds - start, decoded, view)
+        if view is None:
             raise ValueError("it has no frames")
+
+
+def _decoded(container: Any, stream: Any) -> Iterator[av.VideoFrame]:
+    """Streams that state no length show a cut only by a broken last frame."""
+    broken, end = False, 0
+    times: deque[float] = deque(maxlen=3 * REORDERED_FRAMES)
+    for packet in _packets(container, stream):
+        if packet.size:  # An empty one only empties the decoder.
+            broken, end = packet.is_corrupt, (packet.pos or 0) + packet.size
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            raise ValueError("it is damaged or cut off") from None
+        broken = broken or any(frame.is_corrupt for frame in frames)
+        times.extend(frame.time for frame in frames if frame.time is not None)
+        yield from frames
+    if container.format.name in ("mpegts", "mpeg") and _lacks_last_frames(times):
+        raise ValueError(CUT_OFF)
+    # This format drops part of a frame in silence. Its positions may leave out a frame's header.
+    if broken or (container.format.name == "yuv4mpegpipe" and container.size - end > len("FRAME ")):
+        raise ValueError(CUT_OFF)
+
+
+def _lacks_last_frames(times: Sequence[float]) -> bool:
+    """Frames are stored out of order, so a cut between two often leaves a hole in a steady pace."""
+    gaps = np.diff(times)
+    steady, last = gaps[:-REORDERED_FRAMES], gaps[-REORDERED_FRAMES:]
+    return len(steady) > 2 and steady.max() < 1.1 * steady.min() and last.max() > 1.9 * steady.max()
+
+
+def _packets(container: Any, stream: Any) -> Iterator[Any]:
+    """A camera that has no frame ready says "try again"."""
+    last = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux(stream):
+                yield packet
+                last = time.monotonic()
+            return
+        except BlockingIOError:
+            if time.monotonic() - last > CAMERA_PATIENCE_SECONDS:
+                raise ValueError(f"it sent nothing for {CAMERA_PATIENCE_SECONDS} seconds") from None
+            time.sleep(0.002)
 
 
 class VideoWriter:
@@ -111,7 +214,7 @@ class VideoWriter:
         self._stream: Any = None
         self._last_time = -1
 
-    def write(self, image: Image.Image, time: float) -> None:
+    def write(self, image: Image.Image, seconds: float) -> None:
         # Players need even sides.
         image = image.crop((0, 0, image.width + image.width % 2, image.height + image.height % 2))
         if self._stream is None:
@@ -121,7 +224,7 @@ class VideoWriter:
             self._stream.width, self._stream.height = image.size
             self._stream.codec_context.time_base = TIME_BASE
         frame = av.VideoFrame.from_image(image)
-        self._last_time = max(round(time / TIME_BASE), self._last_time + 1)
+        self._last_time = max(round(seconds / TIME_BASE), self._last_time + 1)
         frame.pts, frame.time_base = self._last_time, TIME_BASE
         self._container.mux(self._stream.encode(frame))
 
