@@ -1,14 +1,13 @@
 """COCO: one JSON file of images, annotations and categories."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, FailFast, ValidationError
+from pydantic import BaseModel, FailFast, TypeAdapter
 
-from haarware.errors import InputError, first_problem
-from haarware.labels.fields import box_label, locate_picture, read_label_text, relative_path
-from haarware.labels.types import Label, LabelledPicture
+from haarware.errors import InputError
+from haarware.labels.fields import box_label, read_json, relative_path, stated_size
+from haarware.labels.types import Entry, Label
 
 Id = int | str
 
@@ -16,6 +15,8 @@ Id = int | str
 class _Image(BaseModel):
     id: Id
     file_name: str
+    width: float | str | None = None
+    height: float | str | None = None
 
 
 class _Annotation(BaseModel):
@@ -36,11 +37,8 @@ class _Coco(BaseModel):
     categories: Annotated[list[_Category], FailFast()] = []
 
 
-def read_coco(path: Path) -> list[LabelledPicture]:
-    try:
-        coco = _Coco.model_validate_json(read_label_text(path))
-    except ValidationError as error:
-        raise InputError(f"{path} is not a COCO file: {first_problem(error)}") from None
+def read_coco(path: Path) -> list[Entry]:
+    coco = read_json(path, TypeAdapter(_Coco), "COCO")
     kinds = {str(category.id): category.name for category in coco.categories}
     labels: dict[str, list[Label]] = {str(image.id): [] for image in coco.images}
     if len(labels) < len(coco.images):
@@ -51,12 +49,12 @@ def read_coco(path: Path) -> list[LabelledPicture]:
             raise InputError(f"{source} names image {annotation.image_id}, which is not listed")
         label = box_label(annotation.bbox, source, kinds.get(kind, kind))
         labels[str(annotation.image_id)].append(label._replace(difficult=bool(annotation.iscrowd)))
-    split = path.stem.rpartition("_")[2]  # instances_train2017.json describes train2017/.
-    folders = (".", "images", "data", split, f"../{split}", f"../images/{split}", "../images", "..")
-    pictures = []
-    for image in coco.images:
-        name = relative_path(image.file_name)
-        places = [os.path.join(folder, name) for folder in folders]  # noqa: PTH118 (Far quicker.)
-        found = locate_picture(path.parent, places)
-        pictures.append(LabelledPicture(found, tuple(labels[str(image.id)])))
-    return pictures
+    return [
+        Entry(
+            path,
+            (relative_path(image.file_name),),
+            tuple(labels[str(image.id)]),
+            stated_size(image.width, image.height),
+        )
+        for image in coco.images
+    ]

@@ -26,3 +26,17 @@ class LabelledPicture(NamedTuple):
 
     path: Path
     labels: tuple[Label, ...]
+
+
+class Entry(NamedTuple):
+    """What a label `file` says of one picture, before that picture has been looked for.
+
+    `names` are what the picture may be called, the likeliest first. `size` is its width and height
+    as the file states them. With `fractions`, the labels are in fractions of those.
+    """
+
+    file: Path
+    names: tuple[str, ...]
+    labels: tuple[Label, ...]
+    size: tuple[float, float] | None = None
+    fractions: bool = False

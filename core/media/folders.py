@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from haarware.errors import InputError
@@ -32,23 +32,20 @@ def search_folder(folder: PathLike, suffixes: frozenset[str]) -> list[Path | Inp
 
     Files of other kinds are counted in a logged warning. If nothing is found, that is the error.
     """
-    found: list[Path | InputError] = []
-    others: Counter[str] = Counter()
-    for entry in walk(Path(folder)):
-        if isinstance(entry, InputError) or (suffix := entry.suffix.lower()) in suffixes:
-            found.append(entry)
-        elif suffix not in COMPANIONS:
-            others[suffix or "with no suffix"] += 1
-    kinds = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common(8))
-    if not found:
-        unread = f", only files of kinds that are not read: {kinds}" if others else ""
-        return [InputError(f"there are no pictures in the folder {folder}{unread}")]
-    if others:
-        log.warning(
-            "Skipped %d of the files in %s, of kinds that are not read: %s",
-            *(others.total(), folder, kinds),
-        )
-    return found
+    entries = list(walk(Path(folder)))
+    note_skipped(folder, (entry for entry in entries if isinstance(entry, Path)), suffixes)
+    found = [x for x in entries if isinstance(x, InputError) or x.suffix.lower() in suffixes]
+    return found or [InputError(f"there are no pictures in the folder {folder}")]
+
+
+def note_skipped(folder: PathLike, files: Iterable[Path], suffixes: frozenset[str]) -> None:
+    """Count the files that could be pictures, but are of no kind that is read."""
+    kinds = Counter(file.suffix.lower() or "with no suffix" for file in files)
+    skipped = Counter({x: count for x, count in kinds.items() if x not in suffixes | COMPANIONS})
+    if skipped:
+        listed = ", ".join(f"{count} {kind}" for kind, count in skipped.most_common(8))
+        message = "Skipped %d of the files in %s, of kinds that are not read: %s"
+        log.warning(message, skipped.total(), folder, listed)
 
 
 def walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path | InputError]:

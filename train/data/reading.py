@@ -1,13 +1,12 @@
 """Finds and reads thousands of pictures, of which a few may be damaged."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from haarware.errors import InputError
-from haarware.labels import LabelledPicture, read_labels
+from haarware.labels import LabelledPicture
 from haarware.media.pictures import Grey, find_pictures, read_picture
 from haarware.runtime.parallel import map_in_order
 from haarware.runtime.progress import Progress
@@ -21,20 +20,7 @@ REPORT_SUFFIX = ".report.png"
 
 def plain_pictures(source: Path) -> list[Path]:
     """A picture, or those under a folder but for the reports that earlier runs left there."""
-    pictures = [path for path in find_pictures([source]) if not path.name.endswith(REPORT_SUFFIX)]
-    for table in sorted(source.glob("[!.]*.[cCtT][sS][vV]")):
-        if not _pictures_with_boxes(table).isdisjoint(pictures):
-            raise InputError(
-                f"{table} has boxes for the pictures in {source}: give that file instead of the "
-                "folder, or move it away to use each picture whole"
-            )
-    return pictures
-
-
-def _pictures_with_boxes(table: Path) -> set[Path]:
-    with suppress(InputError):  # A table of something else.
-        return {picture.path for picture in read_labels(table) if picture.labels}
-    return set()
+    return [path for path in find_pictures([source]) if not path.name.endswith(REPORT_SUFFIX)]
 
 
 @dataclass
