@@ -1,7 +1,7 @@
 """`haarware detect`: boxes from pictures, folders, videos or a camera."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
@@ -66,7 +66,8 @@ def detect(
             if raw and board.link.identity.sends_boxes:
                 raise InputError(f"the board on {port} sends boxes, so it has no --raw hits")
             say(f"The board takes {board.link.identity.frame}; larger pictures are scaled down")
-        add_to_csv = stack.enter_context(writing_csv(csv)) if csv else None
+        classes = detector.cascade.classes
+        add_to_csv = stack.enter_context(writing_csv(csv, bool(classes))) if csv else None
         batch = Batch(detector, draw, crops, max_frames, stack.enter_context(progress_display()))
         results = (
             batch.files(images or [])
@@ -79,9 +80,9 @@ def detect(
                 failed = True
                 continue
             if json:
-                print_json(_record(result, raw))
+                print_json(_record(result, raw, classes))
             else:
-                _print_rows(result, raw, header=not read_any)
+                _print_rows(result, raw, classes, header=not read_any)
             if add_to_csv:
                 add_to_csv(result)
             read_any = True
@@ -107,29 +108,45 @@ def _stop_on_interrupt() -> Iterator[Event]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _record(result: "Result", raw: bool) -> dict[str, object]:
+def _columns(raw: bool, classes: Sequence[str]) -> tuple[str, ...]:
     from haarware.geometry import Hit
+    from haarware.grouping import Box
+
+    numbers = Hit._fields[:4] if raw else Box._fields
+    return (*numbers, "class") if classes else numbers
+
+
+def _rows(result: "Result", raw: bool, classes: Sequence[str]) -> list[Sequence[object]]:
+    if raw:
+        return [(*hit[:4], classes[hit[4]]) if classes else hit for hit in result.hits.tolist()]
+    return [(*box, box.class_name) if classes else box for box in result.boxes]
+
+
+def _record(result: "Result", raw: bool, classes: Sequence[str]) -> dict[str, object]:
+    def objects(hits: bool) -> list[dict[str, object]]:
+        columns = _columns(hits, classes)
+        return [dict(zip(columns, row, strict=True)) for row in _rows(result, hits, classes)]
 
     record: dict[str, object] = {"image": result.image}
     if result.frame is not None:
         record |= {"frame": result.frame, "time": round(result.time or 0, 6)}
-    record["boxes"] = [box._asdict() for box in result.boxes]
+    record["boxes"] = objects(hits=False)
     if raw:
-        record["hits"] = [Hit(*hit)._asdict() for hit in result.hits.tolist()]
+        record["hits"] = objects(hits=True)
     return record
 
 
-def _print_rows(result: "Result", raw: bool, header: bool) -> None:
+def _print_rows(result: "Result", raw: bool, classes: Sequence[str], header: bool) -> None:
     """Columns have a fixed width, so that rows can appear as they are found."""
-    from haarware.geometry import Hit
-    from haarware.grouping import Box
-
-    columns = Hit._fields if raw else Box._fields
+    columns = _columns(raw, classes)
     name = result.image
     if result.frame is not None:
         name += f" frame {result.frame}"
-    layout = "{:>7}" * len(columns) + "  {}"
-    rows = (result.hits.tolist() if raw else result.boxes) or ["-" * len(columns)]
+    class_width = max(map(len, ("class", *classes)))
+    layout = (
+        "".join(f"  {{:<{class_width}}}" if x == "class" else "{:>7}" for x in columns) + "  {}"
+    )
+    rows = _rows(result, raw, classes) or ["-" * len(columns)]
     if header:
         print_text(layout.format(*columns, "image"))
     print_text("\n".join(layout.format(*row, name) for row in rows))

@@ -22,15 +22,16 @@ from haarware.detector import Detector
 from haarware.errors import InputError, WriteError
 from haarware.grouping import Box
 from haarware.media.folders import VIDEO_SUFFIXES, is_folder, search_folder
-from haarware.media.pictures import PICTURE_SUFFIXES, as_image
-from haarware.runtime.files import PathLike, replacing
+from haarware.media.pictures import PICTURE_SUFFIXES, as_colour, as_image
+from haarware.results.drawing import draw_boxes, save_copy
+from haarware.runtime.files import PathLike
 from haarware.runtime.parallel import map_in_order, thread_count
 from haarware.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
     from haarware.media.video import Frame, Video
 
-OUTPUT_ENDING = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+)\.(png|mp4)$")
+OUTPUT_ENDING = re.compile(r"\.(boxes|(frame-\d+\.)?crop-\d+(\.[\w-]+)?)\.(png|mp4)$")
 
 
 class Result(NamedTuple):
@@ -106,7 +107,7 @@ class Batch:
                     image = as_image(path)
                     self._save_crops(image, boxes, stem)
                     if self.draw:
-                        _save_png(_drawn(image, boxes), Path(self.draw, f"{stem}.boxes.png"))
+                        save_copy(draw_boxes(image, boxes), Path(self.draw, f"{stem}.boxes.png"))
             except WriteError:
                 raise
             except InputError as error:
@@ -116,10 +117,10 @@ class Batch:
         return map_in_order(detect, jobs, workers)
 
     def _video_file(self, path: str, stem: str) -> Iterator[Result | InputError]:
-        from haarware.media.video import Video
-
-        video = Video.file(path)
         try:
+            from haarware.media.video import Video  # Without PyAV, the pictures still finish.
+
+            video = Video.file(path)
             yield from self._video(video, video, stem, *self._share(None))
         except WriteError:
             raise
@@ -132,11 +133,14 @@ class Batch:
         from haarware.media.video import writing_video
 
         def detect(frame: Frame) -> tuple[Result, Image.Image | None]:
-            hits = detector.hits(frame.grey())
+            in_colour = detector.cascade.colour is not None
+            hits = detector.hits(
+                as_colour(frame.image(), video.name) if in_colour else frame.grey()
+            )
             boxes = detector.group(hits)
             if self.crops and boxes:
                 self._save_crops(frame.image(), boxes, f"{stem}.frame-{frame.number}")
-            drawn = _drawn(frame.image(), boxes) if self.draw else None
+            drawn = draw_boxes(frame.image(), boxes) if self.draw else None
             return Result(video.name, boxes, hits, frame.number, frame.time), drawn
 
         with ExitStack() as stack:
@@ -152,9 +156,10 @@ class Batch:
 
     def _save_crops(self, image: Image.Image, boxes: Sequence[Box], stem: str) -> None:
         if self.crops:
-            for number, (x, y, width, height, _) in enumerate(boxes, 1):
-                crop = image.crop((x, y, x + width, y + height))
-                _save_png(crop, Path(self.crops, f"{stem}.crop-{number}.png"))
+            for number, box in enumerate(boxes, 1):
+                crop = image.crop((box.x, box.y, box.x + box.width, box.y + box.height))
+                kind = "." + re.sub(r"[^\w-]", "_", box.class_name[:32]) if box.class_name else ""
+                save_copy(crop, Path(self.crops, f"{stem}.crop-{number}{kind}.png"))
 
 
 def list_inputs(
@@ -215,14 +220,3 @@ def _real(path: PathLike) -> Path:
 
 def _is_video(path: str) -> bool:
     return Path(path).suffix.lower() in VIDEO_SUFFIXES
-
-
-def _drawn(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
-    from haarware.results.drawing import draw_boxes
-
-    return draw_boxes(image, boxes)
-
-
-def _save_png(image: Image.Image, path: Path) -> None:
-    with replacing(path) as scratch:
-        image.save(scratch, compress_level=1)  # The default takes several times as long.

@@ -2,12 +2,12 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 MIN_OVERLAP = 0.5
 
@@ -35,6 +35,20 @@ class Curve:
     scores: NDArray[np.float64]
     right: NDArray[np.bool_]
     labels: int
+
+    @classmethod
+    def of(cls, scores: ArrayLike, right: ArrayLike, labels: int) -> "Curve":
+        """From boxes in any order."""
+        all_scores, all_right = np.array(scores, np.float64), np.array(right, np.bool_)
+        order = np.lexsort((all_right, -all_scores))
+        return cls(all_scores[order], all_right[order], labels)
+
+    @classmethod
+    def joined(cls, curves: Collection["Curve"]) -> "Curve":
+        """Several classes under one threshold."""
+        scores = np.concatenate([curve.scores for curve in curves])
+        right = np.concatenate([curve.right for curve in curves])
+        return cls.of(scores, right, sum(curve.labels for curve in curves))
 
     def recall_at(self, false_detections: int) -> float:
         """The share of labels found before false detection number `false_detections + 1`."""
@@ -106,6 +120,4 @@ def score_boxes(pictures: Iterable[tuple[Sequence[ScoredRegion], Sequence[Region
         scores += [box.score for box in boxes]
         right += match_boxes(boxes, labels)
         label_count += len(labels)
-    all_scores, all_right = np.array(scores, np.float64), np.array(right, np.bool_)
-    order = np.lexsort((all_right, -all_scores))
-    return Curve(all_scores[order], all_right[order], label_count)
+    return Curve.of(scores, right, label_count)

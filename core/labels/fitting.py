@@ -24,8 +24,8 @@ def fit_labels(entry: Entry, picture: PathLike) -> tuple[Label, ...]:
     if entry.fractions:
         across, down = stated if sideways else size
         labels = tuple(
-            Label(x * across, y * down, width * across, height * down, *rest)
-            for x, y, width, height, *rest in labels
+            Label(x * across, y * down, width * across, height * down, source, kind, difficult)
+            for x, y, width, height, source, kind, difficult in labels
         )
     elif stated != size and not sideways:
         raise InputError(

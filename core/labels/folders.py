@@ -76,6 +76,8 @@ class DataSet:
     @cached_property
     def unread(self) -> Path | None:
         """A file that seems to label the pictures, in no format that is read."""
+        if not self.pictures:
+            return None
         names = {word for x in self.pictures for word in (plain(x.name), plain(x.name).split()[-1])}
         stems = {plain(picture.stem) for picture in self.pictures}
         suspects = [*self.others, *self.in_label_folders]
@@ -100,7 +102,7 @@ class DataSet:
             beside = sorted(self._top.iterdir()) if self._top else []
             folders = [x for x in beside if x.name.lower() in LABEL_FOLDERS and is_folder(x)]
             files = _documents(file for folder in folders for file in _files_under(folder))
-            split = split_of(self.folder.absolute().parts[-2:])
+            split = split_named(self.folder.name)
             return [x for x in files if not split or split_of(x.parts[-2:]) in (split, None)]
         return []
 
@@ -124,7 +126,8 @@ class DataSet:
         """Keep the files of one split, going by their folders, and if `by_stem` their names."""
 
         def split(file: Path) -> str | None:
-            parts = file.relative_to(self.folder).parts
+            inside = file.is_relative_to(self.folder)
+            parts = file.relative_to(self.folder).parts if inside else (file.name,)
             return split_of([*parts[:-1], file.stem] if by_stem else parts[:-1])
 
         splits = {file: split(file) for file in files}

@@ -42,7 +42,7 @@ def read_labels(
     if empty := [label for label in boxes if min(label.width, label.height) <= 0]:
         if len(empty) == len(boxes):
             raise InputError(f"{empty[0].source}: the box has no area, nor has any other")
-        log.warning("Skipped %d empty of the boxes; the first: %s", len(empty), empty[0].source)
+        log.warning("Empty boxes skipped: %d; the first is %s", len(empty), empty[0].source)
     wanted = {"", *(class_name(name).casefold() for name in classes)}
     pictures = []
     for entry, picture in located:
@@ -109,6 +109,10 @@ def _read_folder(found: DataSet, purpose: Purpose) -> Located:
             "of the folder, or move it away to use each picture whole"
         )
     if located := _outside(found):
+        files = list(dict.fromkeys(entry.file for entry, _ in located))
+        if not _named_after_pictures(found, files):
+            chosen = found.choose(files, purpose, by_stem=True)
+            located = [(entry, picture) for entry, picture in located if entry.file in chosen]
         _check_labelled_once(located, found.folder)
         return located
     if found.unread:

@@ -1,6 +1,7 @@
 """Finds the pictures that label files name, also after a data set has moved between computers."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,8 @@ from haarware.media.pictures import PICTURE_SUFFIXES
 
 PICTURE_FOLDERS = frozenset({"images", "image", "img", "imgs", "jpegimages"})
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "labels", "label"})
+# Such as WIDER FACE's `wider_face_split`: the pictures are next to it, not in it.
+LABELS_ONLY = r"(.*[ _-])?(annotations?|labels?|splits?|lists?)"
 MAX_SEARCHED_FILES = 500_000
 
 Index = dict[str, list[Path]]
@@ -60,21 +63,32 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def closest(candidates: Sequence[Path], clues: Sequence[str], what: str) -> Path | None:
-    """The file whose folders best match the clues, which are parts of a path, the best last."""
-    split, words = split_of(clues), [plain(clue) for clue in clues]
+def closest(candidates: Sequence[Path], near: Path, clues: Sequence[str], what: str) -> Path | None:
+    """The file whose folders best match the folder `near`, and then the parts of a path, `clues`.
+
+    One in another split is not it. Folders above the data set say nothing, whatever their names.
+    """
+
+    def apart(path: Path) -> tuple[list[str], list[str]]:
+        ours, theirs = _absolute(path).parts[:-1], _absolute(near).parts
+        shared = len(os.path.commonprefix([ours, theirs]))  # noqa: RUF071 (Whole names.)
+        return [plain(x) for x in ours[shared:]], [plain(x) for x in (*theirs[shared:], *clues)]
+
+    def fits(path: Path) -> bool:
+        ours, theirs = map(split_of, apart(path))
+        return not ours or not theirs or ours == theirs
 
     def likeness(path: Path) -> tuple[int, int, bool]:
-        folders = [plain(part) for part in path.parts[:-1]]
-        tail = len(os.path.commonprefix([folders[::-1], words[::-1]]))  # noqa: RUF071 (Names.)
-        shared = len(set(folders) & set(words)) + (split_of(folders[-3:]) == split)
-        return tail, shared, not PICTURE_FOLDERS.isdisjoint(folders[-3:])
+        ours, theirs = apart(path)
+        tail = len(os.path.commonprefix([ours[::-1], theirs[::-1]]))  # noqa: RUF071
+        shared = len(set(ours) & set(theirs)) + (split_of(ours) == split_of(theirs))
+        return tail, shared, not PICTURE_FOLDERS.isdisjoint(ours)
 
-    fitting = {x for x in candidates if not split or split_of(x.parts[-4:-1]) in (split, None)}
-    best, *rest = sorted(fitting, key=lambda path: (likeness(path), path), reverse=True) or [None]
-    if best and rest and rest[0] and likeness(best) == likeness(rest[0]):
-        raise InputError(f"{what} could be {rest[0]} or {best}; move one of them away")
-    return best
+    fitting = set(filter(fits, candidates))
+    best = sorted(fitting, key=lambda path: (likeness(path), path))[-2:]
+    if len(best) == 2 and likeness(best[0]) == likeness(best[1]):
+        raise InputError(f"{what} could be {best[0]} or {best[1]}; move one of them away")
+    return best[-1] if best else None
 
 
 def _in_usual_folder(entries: dict[int, Entry], home: Path) -> dict[int, Path]:
@@ -105,9 +119,12 @@ def _existing(folder: Path, names: Sequence[str]) -> Path | None:
 
 def _search_roots(home: Path, written: str) -> list[Path]:
     """The label file's folder, and those of its neighbours that look like the same data set's."""
-    home, names = _absolute(home), PICTURE_FOLDERS | {plain(part) for part in written.split("/")}
+    home, names = _absolute(home), {plain(part) for part in written.split("/")[-3:]}
     top = home.parent.parent if plain(home.parent.name) in LABEL_FOLDERS else home.parent
-    return [home, *(x for x in _neighbours(top) if plain(x.name) in names or split_named(x.name))]
+    neighbours = _neighbours(top)
+    if top != home.parent or re.fullmatch(LABELS_ONLY, plain(home.name)):
+        names |= PICTURE_FOLDERS | {plain(x.name) for x in neighbours if split_named(x.name)}
+    return [home, *(folder for folder in neighbours if plain(folder.name) in names)]
 
 
 def _neighbours(folder: Path) -> list[Path]:
@@ -124,7 +141,7 @@ def _index_pictures(root: Path) -> Index:
 
 
 def _search(entry: Entry, indexes: Sequence[Index], within: set[Path]) -> Path | None:
-    file = _absolute(entry.file)
+    file = entry.file
     for name in map(Path, entry.names):
         has_suffix = name.suffix.lower() in PICTURE_SUFFIXES
         candidates = [
@@ -135,8 +152,8 @@ def _search(entry: Entry, indexes: Sequence[Index], within: set[Path]) -> Path |
             and (not within or path.parent in within)
         ]
         title = [] if file.stem in entry.names else [file.stem]  # Unless it is the picture's.
-        clues = [*file.parts[-3:-1], *title, *name.parts[:-1]]
-        if found := closest(candidates, clues, f"{name.name!r} in {entry.file}"):
+        clues = [*title, *name.parts[-4:-1]]
+        if found := closest(candidates, file.parent, clues, f"{name.name!r} in {entry.file}"):
             return found
     return None
 

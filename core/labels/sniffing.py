@@ -28,7 +28,7 @@ PACKED_SUFFIXES = frozenset(
 MIN_NUMBERS = 3  # What a circle takes, or a square.
 
 _SUFFIX = "|".join(sorted((suffix[1:] for suffix in PICTURE_SUFFIXES), key=len, reverse=True))
-_NUMBER = re.compile(r"(?<![\w.:/-])-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w.:/-])")
+_NUMBER = re.compile(r"(?<![\w./-])(?<!\d:)-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w.:/-])")
 _WORD = re.compile(r"""[^\s,;"'<>/\\|=:\[\]{}]+""")
 _OPENCV_LINE = re.compile(rf"""\.(?:{_SUFFIX})["']?\s+\d+(?:[ \t]+-?[\d.]+){{4}}""", re.IGNORECASE)
 _WIDER_LINES = re.compile(rf"\.(?:{_SUFFIX})[ \t]*[\r\n]+\d+[ \t]*[\r\n]+\d+ \d", re.IGNORECASE)

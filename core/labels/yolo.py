@@ -22,12 +22,11 @@ Row = tuple[str, int, list[float]]  # Its source, its class and the numbers afte
 def label_files(pictures: Sequence[Path], texts: Sequence[Path] = ()) -> list[Path | None]:
     """Each picture's file; failing the usual places, the one of its name among `texts`."""
     files = [_usual_label_file(picture) for picture in pictures]
-    index = index_by_stem(set(texts).difference(files)) if not any(files) else {}
+    if any(files) or not texts:
+        return files
+    index = index_by_stem(texts)
     return [
-        file or closest(named, picture.parts[-4:-1], f"the labels of {picture}")
-        if (named := index.get(plain(picture.stem), ())) or file
-        else None
-        for picture, file in zip(pictures, files, strict=True)
+        closest(index.get(plain(x.stem), ()), x.parent, (), f"the labels of {x}") for x in pictures
     ]
 
 

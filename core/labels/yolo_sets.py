@@ -82,7 +82,9 @@ def read_yolo_set(path: Path, purpose: Purpose) -> list[Entry]:
     for name in splits[usable[0]] if splits else ["."]:
         places = (x for x in _places(home, data.path, name) if is_folder(x) or is_file(x))
         if not (place := next(places, None)):
-            raise InputError(f"{path} names {name[:200]!r}, which is not a folder or a list")
+            raise InputError(
+                f"{path} names {' '.join(name[:200].split())}, which is not a folder or a list"
+            )
         pictures += (
             find_pictures([place]) if is_folder(place) else locate_pictures(read_list(place))
         )

@@ -37,7 +37,7 @@ def decode(image: ImageFile.ImageFile, file: IO[bytes]) -> Image.Image | NDArray
             return samples.astype(np.uint16).reshape(image.height, image.width, 3)
     if image.tile and DEEP_COLOUR.fullmatch(_layout(image.tile[0].args)):
         high = np.asarray(_upright(image), np.uint16)
-        return high << 8 | np.asarray(_low_bytes(file), np.uint16)
+        return np.asarray(high << 8 | np.asarray(_low_bytes(file)), np.uint16)
     try:
         return _upright(image)
     except OSError:

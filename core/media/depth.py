@@ -33,7 +33,7 @@ def to_eight_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     for factor in WIDENINGS:
         if brightest <= 255 * factor and not (pixels % factor).any():
             return np.asarray(pixels // factor, np.uint8)
-    return _stretch(np.unique(_without_specks(pixels)))[pixels]
+    return np.asarray(_stretch(np.unique(_without_specks(pixels)))[pixels])
 
 
 def _full_scale(pixels: NDArray[Any]) -> int:
@@ -57,4 +57,4 @@ def _stretch(used: NDArray[Any]) -> NDArray[np.uint8]:
     places = np.cumsum([0, *np.minimum(gaps, max(MAX_GAP * (upper - lower), step))])
     places *= min(255 / max(places[-1], 1), MAX_GAIN / step)
     places += (255 - places[-1]) * used[0] / LEVELS  # A blank white frame stays white.
-    return np.interp(np.arange(LEVELS), used, places).round().astype(np.uint8)
+    return np.asarray(np.interp(np.arange(LEVELS), used, places).round(), np.uint8)

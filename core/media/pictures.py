@@ -48,7 +48,7 @@ def read_picture_size(path: PathLike) -> Size:
 def read_size_and_orientation(path: PathLike) -> tuple[Size, int]:
     """The upright size, and the EXIF orientation, 1 to 8, of the stored pixels."""
     with _opened(path) as (image, _):
-        tag = image.getexif().get(Base.Orientation)
+        tag = image.getexif().get(Base.Orientation, 1)
         orientation = int(tag) if tag in range(1, 9) else 1
         turned = orientation > 4 and image.format != "TIFF"  # Pillow turns a TIFF's size itself.
         return Size(*image.size[:: -1 if turned else 1]), orientation
@@ -64,7 +64,7 @@ def as_grey(picture: Picture) -> Grey:
     return _image_to_grey(as_image(picture))
 
 
-def as_colour(picture: Picture) -> Rgb:
+def as_colour(picture: Picture, name: object = "the picture") -> Rgb:
     """Return what `as_grey` does, as a C-contiguous `[y, x, RGB]` array. Grey input is refused."""
     if isinstance(picture, np.ndarray) and picture.shape[2:] == (3,) and picture.dtype == np.uint8:
         check_size(picture.shape[1], picture.shape[0])
@@ -72,7 +72,7 @@ def as_colour(picture: Picture) -> Rgb:
             return picture
     image = as_image(picture)
     if image.mode != "RGB":
-        name = picture if isinstance(picture, str | os.PathLike) else "the picture"
+        name = picture if isinstance(picture, str | os.PathLike) else name
         raise InputError(f"{name} is grey, and a colour model needs colour")
     return np.array(image)
 

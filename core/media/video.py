@@ -10,15 +10,18 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
 from PIL import Image
 
-from haarware.errors import InputError, WriteError
+from haarware.errors import InputError, WriteError, needs_extra
 from haarware.media.endings import is_cut_off
 from haarware.media.folders import is_file
 from haarware.media.pictures import MAX_PIXELS, Grey, as_grey, as_image, check_size
 from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.outputs import COPY_SIGNATURE, VIDEO_COPY
+
+with needs_extra("video", "reading video"):
+    import av
 
 DEFAULT_RATE = Fraction(25)
 TIME_BASE = Fraction(1, 90_000)
@@ -237,7 +240,11 @@ class VideoWriter:
 def writing_video(path: PathLike, source: Video) -> Iterator[VideoWriter]:
     """Write an MP4 file with the pace of `source`. It appears only if the block succeeds."""
     try:
-        with replacing(path) as scratch, av.open(f"file:{scratch}", "w", "mp4") as container:
+        with (
+            replacing(path, VIDEO_COPY) as scratch,
+            av.open(f"file:{scratch}", "w", "mp4") as container,
+        ):
+            container.metadata["comment"] = COPY_SIGNATURE
             writer = VideoWriter(container, source)
             yield writer
             writer.flush()

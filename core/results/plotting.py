@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from haarware.errors import InputError
-from haarware.runtime.files import PathLike, check_replaceable, write_file
+from haarware.runtime.files import PathLike, check_output, write_file
+from haarware.runtime.outputs import PLOT, PLOT_SIGNATURE
 from haarware.scoring import Curve
 
-CREATOR = "Haarware evaluate"
 # By suffix, the options that sign a plot, so that a later run knows it.
 SIGNATURES: dict[str, dict[str, Any]] = {
-    ".png": {"metadata": {"Software": CREATOR}},
-    ".jpg": {"pil_kwargs": {"comment": CREATOR}},
-    ".svg": {"metadata": {"Creator": CREATOR}},
-    ".pdf": {"metadata": {"Creator": CREATOR}},
+    ".png": {"metadata": {"Software": PLOT_SIGNATURE}},
+    ".jpg": {"pil_kwargs": {"comment": PLOT_SIGNATURE}},
+    ".svg": {"metadata": {"Creator": PLOT_SIGNATURE}},
+    ".pdf": {"metadata": {"Creator": PLOT_SIGNATURE}},
 }
 
 
@@ -24,7 +24,7 @@ def check_plot_path(path: PathLike) -> None:
     """Refuse an unknown format, and any existing file but an earlier plot."""
     if Path(path).suffix.lower() not in SIGNATURES:
         raise InputError(f"a plot's name ends in .png, .jpg, .svg or .pdf, unlike {path}")
-    check_replaceable(path, mark=CREATOR.encode(), what="a plot that `evaluate` drew")
+    check_output(path, PLOT)
 
 
 def plot_curve(curve: Curve, path: PathLike, *, title: str = "") -> None:
@@ -45,4 +45,4 @@ def plot_curve(curve: Curve, path: PathLike, *, title: str = "") -> None:
     # Written straight to a full disk, a JPEG would be cut short without an error.
     content, suffix = io.BytesIO(), Path(path).suffix.lower()
     figure.savefig(content, format=suffix[1:], dpi=150, **SIGNATURES[suffix])
-    write_file(path, content.getvalue())
+    write_file(path, content.getvalue(), PLOT)

@@ -2,37 +2,45 @@
 
 import csv
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from haarware.batch import Result
 from haarware.grouping import Box
-from haarware.runtime.files import check_replaceable, replacing
+from haarware.runtime.files import replacing
+from haarware.runtime.outputs import TABLE
 
 HEADER = ("image", *Box._fields, "frame")
+# Spreadsheets also split a row at these, which would let the rest of a name start a formula.
+OTHER_SEPARATORS = re.compile(r"[;|\t]| [=+\-@]")
 
 
 @contextmanager
-def writing_csv(path: Path) -> Iterator[Callable[[Result], None]]:
+def writing_csv(path: Path, with_class: bool = False) -> Iterator[Callable[[Result], None]]:
     """Yield a function that adds a result's rows. The file appears only if the block succeeds."""
-    header = ",".join(HEADER).encode()
-    check_replaceable(path, mark=b"^" + header, what="a table that `detect` wrote")
     folder = path.parent.resolve()
     with (
-        replacing(path) as scratch,
+        replacing(path, TABLE) as scratch,
         scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
-        writer = csv.writer(file)
-        writer.writerow(HEADER)
+        plain, quoting = csv.writer(file), csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        header = (*HEADER, "class") if with_class else HEADER
+        plain.writerow(header)
 
         def add(result: Result) -> None:
             image = _name_from(folder, Path(result.image))
-            writer.writerows([image, *box, result.frame] for box in result.boxes)
-            if not result.boxes:
-                writer.writerow([image, *[""] * len(Box._fields), result.frame])
+            rows = [[image, *box, result.frame, _as_text(box.class_name)] for box in result.boxes]
+            for row in rows or [[image, *[""] * len(Box._fields), result.frame, ""]]:
+                writer = quoting if OTHER_SEPARATORS.search(f"{row[0]}{row[-1]}") else plain
+                writer.writerow(row[: len(header)])
 
         yield add
+
+
+def _as_text(name: str | None) -> str:
+    return f"'{name}" if name and name[0] in "=+-@'" else name or ""
 
 
 def _name_from(folder: Path, image: Path) -> str:
