@@ -9,6 +9,7 @@ from defusedxml import ElementTree
 from haarware.errors import InputError
 from haarware.labels.fields import (
     EXPORT_ADVICE,
+    MAX_PART_BYTES,
     box_label,
     coordinate,
     coordinates,
@@ -19,9 +20,10 @@ from haarware.labels.fields import (
     stated_size,
     turned_corners,
 )
+from haarware.labels.sniffing import known_format
 from haarware.labels.types import Entry, Label
 
-MAX_XML_BYTES = 128 << 20
+MAX_CVAT_BYTES = 128 << 20
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{0,99}encoding=["']([\w.-]+)""")
 
 
@@ -35,7 +37,8 @@ def read_xml_labels(path: Path) -> list[Entry]:
 
 
 def _parse(path: Path) -> Element:
-    content = read_label_bytes(path, MAX_XML_BYTES)
+    is_cvat = known_format(path) == "cvat"
+    content = read_label_bytes(path, MAX_CVAT_BYTES if is_cvat else MAX_PART_BYTES)
     declared = _DECLARED_ENCODING.match(content)
     encoding = declared[1].decode() if declared else "UTF-8"
     try:

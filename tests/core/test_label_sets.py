@@ -79,7 +79,7 @@ NAMED = {
     "corners.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,200,100,cat,20,10,60,40",
     "class_name.csv": "Image Path;x1;y1;x2;y2;class_name\nC:\\me\\a.png;20;10;60;40;cat",
     "centres.tsv": "image_id\tx_center\ty_center\twidth\theight\tlabel\na\t40\t25\t40\t30\tcat",
-    "sense.csv": "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\ncat,20,10,40,30,A.PNG",
+    "ai.csv": "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\ncat,20,10,40,30,A.PNG",
     "stale.json": coco("..\\..\\tool\\3\\a.png"),
     "box.json": labelme("rectangle", (60, 40), (20, 10)),
     "outline.json": labelme("polygon", (20, 20), (30, 10), (60, 40)),

@@ -70,9 +70,8 @@ def test_a_bad_box_is_named_by_file_and_line(toy, labels, box, cause):
 
 
 def test_a_folder_with_a_table_of_boxes_is_not_taken_for_whole_pictures(toy):
-    for sources in (toy.labels.parent, toy.backgrounds), (toy.labels, toy.labels.parent):
-        with pytest.raises(InputError, match=r"labels\.csv has boxes .* give that file"):
-            load(*sources)
+    folder = toy.labels.parent
+    assert load(folder, folder).fingerprint() == load(toy.labels, toy.labels).fingerprint()
 
 
 def test_a_background_of_the_windows_size_is_one_window(toy, tmp_path):
