@@ -32,6 +32,7 @@ DESIGNS = {
     "vga-small": ("face-small", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
     "vga-opencv-alt": (opencv_alt, VGA, {"unrolled": 24, "device": "LFE5U-45F-6"}),
     "qvga-gowin": ("face-small", QVGA, {"unrolled": 4, "device": "GW2A-LV18PG256C8/I7"}),
+    "vga-gowin": ("face-cascade", VGA, {"fps": 60, "device": "GW2A-LV18PG256C8/I7"}),
     "vga-xilinx": ("face-cascade", VGA, {"fps": 80, "device": "XC7A35T-1"}),
 }
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.

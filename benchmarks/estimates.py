@@ -17,7 +17,7 @@ DEVICES = "LFE5U-25F-6", "GW2A-LV18PG256C8/I7", "XC7A35T-1"
 DESIGNS = {
     "vga": ("face-cascade", (640, 480), {"unrolled": 20}),
     "qvga-small": ("face-small", (320, 240), {"unrolled": 4}),
-    "qqvga-2-lanes": ("face-small", (160, 120), {"unrolled": 4, "lanes": 2, "engines": 2}),
+    "qqvga-2-lanes": ("face-small", (160, 120), {"unrolled": 2, "lanes": 2}),
 }
 
 
@@ -41,10 +41,12 @@ def row(case: tuple[str, str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, help="how many to run at once")
+    parser.add_argument("devices", nargs="*", default=DEVICES)
+    arguments = parser.parse_args()
     print("| Design | Device | LUTs (estimate's error) | Flip-flops | Block RAMs |")
     print("|---" * 5 + "|")
-    with ProcessPoolExecutor(parser.parse_args().jobs) as pool:
-        for line in pool.map(row, product(DEVICES, DESIGNS)):
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        for line in pool.map(row, product(arguments.devices, DESIGNS)):
             print(line, flush=True)
 
 

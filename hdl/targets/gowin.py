@@ -65,17 +65,18 @@ GOWIN = Target(
     name="Gowin",
     # It has fewer flip-flops than LUTs, so shorter delays are worth folding than on an ECP5.
     fabric=Fabric(BLOCKS_OF_18_KBIT, 32, Folding.LUT_RAM, shortest_folded=4),
-    prices=Prices(lut=1.5, adder_bit=1, chain=2, folded_bit=1.5),
+    # A RAM of four bits takes six LUTs, and their flip-flops cannot be used.
+    prices=Prices(lut=1.07, adder_bit=1, chain=2, folded_bit=1.5, flip_flops_under_folded_bit=1.5),
     synthesis="synth_gowin -family gw2a",
     cells=(
         {"LUT[1-4]|ALU": 1, "RAM16S.*": 6},
-        {"DFF.*": 1},
+        {"DFF.*": 1, "RAM16S.*": 6},
         {"(SP|SDP|DP|pROM)(X9)?B?": 1},
         {"MULT(9X9|18X18)": 1, "MULT36X36": 4},
     ),
     flow=Apicula(),
     # nextpnr may never finish placing more flip-flops than this.
-    usable=(0.85, 0.7),
+    usable=(0.85, 0.75),
 )
 
 DEVICES = [Device("GW2A-LV18PG256C8/I7", GOWIN, Resources(20_736, 15_552, 46, 48), 80)]

@@ -41,13 +41,15 @@ CellTable = tuple[Mapping[str, int], Mapping[str, int], Mapping[str, int], Mappi
 
 
 class Prices(NamedTuple):
-    """The family's LUTs for each part of a `Cost`, and its flip-flops for one that is written."""
+    """What the family takes for each part of a `Cost`: first in LUTs, then in flip-flops."""
 
     lut: float
     adder_bit: float
     chain: float
     folded_bit: float
-    flip_flop: float = 1
+    # Synthesis merges and removes a few.
+    flip_flop: float = 0.96
+    flip_flops_under_folded_bit: float = 0
 
 
 class OpenFlow(ABC):
@@ -101,7 +103,9 @@ class Target:
         price = self.prices
         logic = price.lut * cost.luts + price.folded_bit * cost.folded_bits
         adders = price.adder_bit * cost.adder_bits + price.chain * cost.chains
-        amounts = logic + adders, price.flip_flop * cost.flip_flops, cost.rams, cost.multipliers
+        blocked = price.flip_flops_under_folded_bit * cost.folded_bits
+        flip_flops = price.flip_flop * cost.flip_flops + blocked
+        amounts = logic + adders, flip_flops, cost.rams, cost.multipliers
         return Resources(*map(round, amounts))
 
 

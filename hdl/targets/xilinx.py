@@ -11,7 +11,8 @@ if {{[get_property SLACK [get_timing_paths]] < 0}} {{error "timing is missed"}}"
 XILINX = Target(
     name="Xilinx",
     fabric=Fabric(BLOCKS_OF_18_KBIT, 32, Folding.SHIFT_REGISTERS, shortest_folded=3),
-    prices=Prices(lut=0.7, adder_bit=1, chain=0, folded_bit=1),
+    # Synthesis folds the short pipelines within blocks too, which leaves fewer flip-flops.
+    prices=Prices(lut=0.7, adder_bit=1, chain=0, folded_bit=1, flip_flop=0.78),
     synthesis="synth_xilinx -family xc7 -flatten -noiopad",
     cells=(
         {"LUT[1-6]|INV|SRL.*": 1, "RAM(32|64)M": 4, "RAM(32|64)X1D": 2},

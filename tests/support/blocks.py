@@ -7,19 +7,19 @@ from amaranth.sim import Simulator
 from haarware.hdl.targets.ecp5 import ECP5
 
 
-def simulate(block, *benches, fabric=ECP5.fabric):
-    """Run async testbenches until all have ended."""
+def simulate(block, *benches):
+    """Run async testbenches until all have ended. The ECP5's fabric folds delays into RAM."""
     m = Module()
     m.submodules.block = block
     m.d.sync += Signal().eq(1)
-    simulator = Simulator(Fragment.get(m, fabric))
+    simulator = Simulator(Fragment.get(m, ECP5.fabric))
     simulator.add_clock(1e-6)
     for bench in benches:
         simulator.add_testbench(bench)
     simulator.run()
 
 
-def clocked(block, cycles, output, latency, fabric=ECP5.fabric):
+def clocked(block, cycles, output, latency):
     """Set the ports that each of `cycles` names; give `output` `latency` cycles after each.
 
     After the last, `valid` ports are low.
@@ -36,7 +36,7 @@ def clocked(block, cycles, output, latency, fabric=ECP5.fabric):
             seen.append(ctx.get(output))
             await ctx.tick()
 
-    simulate(block, bench, fabric=fabric)
+    simulate(block, bench)
     return seen[latency:]
 
 
