@@ -176,13 +176,16 @@ def _mismatches(
 ) -> list[str]:
     height, overlay, frames = plan.frame.height, plan.options.overlay, len(work.frames)
     lines, mismatches = take_lines(trace) if overlay else None, []
-    previous_boxes: list[Box] = []
+    # What each frame may show: no boxes, or those of frame 0, and so on.
+    lists = [[], *(word_boxes(packet.words[:-1])[:MAX_DRAWN_BOXES] for packet in trace.packets)]
     for number, packet in enumerate(trace.packets[:frames]):
         problems = word_differences(packet.words, work.expected[number])
         if lines is not None:
             sent, frame = lines[number * height : (number + 1) * height], work.frames[number]
-            problems = chain(problems, _video_differences(plan, sent, frame, previous_boxes))
-            previous_boxes = word_boxes(packet.words[:-1])[:MAX_DRAWN_BOXES]
+            allowed = lists[_oldest_shown(plan, trace, number) : number + 1]
+            wrong = ([*_video_differences(plan, sent, frame, boxes)] for boxes in allowed)
+            fewest = min(wrong, key=len)
+            problems = chain(problems, fewest)
         mismatches += named(problems, work.names[number])
     if registers:
         # The probe's own register holds an end word back for as long as the output stalls.
@@ -198,6 +201,24 @@ def _mismatches(
     if len(trace.packets) != ends:
         mismatches.append(f"{ends} frames gave {len(trace.packets)} end words")
     return mismatches
+
+
+def _oldest_shown(plan: Plan, trace: Trace, frame: int) -> int:
+    """How many frames' boxes the overlay must have had by this one. A camera's may be behind.
+
+    Boxes are in time if the overlay could mark a line between their end word and the frame's start.
+    They may be dropped if those of the frame before came after their own frame's start.
+    """
+    if not plan.options.camera:
+        return frame
+    starts, ends = trace.first_beats, [packet.cycle for packet in trace.packets]
+    deadline = starts[frame] - 2 * plan.overlay.most_line_cycles if frame < len(starts) else 0
+    in_time = (
+        number + 1
+        for number in range(frame)
+        if ends[number] < deadline and (number == 0 or ends[number - 1] < starts[number])
+    )
+    return max(in_time, default=0)
 
 
 def _frame_results(

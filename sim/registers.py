@@ -9,13 +9,13 @@ from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.output.witness import result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected
-from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
+from haarware.hdl.video.register_map import MAILBOX_OFFSET, REGISTERS, Access
 from haarware.hdl.video.words import Flag
 from haarware.sim.comparison import word_differences
 from haarware.sim.streams import Beats, BusAction, BusStep, OutputPacket, Reading, pause
 
 _OFFSETS = {register.name: register.offset for register in REGISTERS}
-_OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": 1 << ADDRESS_BITS - 1}
+_OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": MAILBOX_OFFSET - 4}
 _ONES = 2**32 - 1
 _FRAME_EVENT, _FAULT_EVENT = 1, 2
 

@@ -161,6 +161,8 @@ def propose(
     fixed |= {"frame": Size(*size), "device": part and part.name}
     if fixed.get("unrolled") == "all":
         fixed["unrolled"] = len(cascade.stumps)
+    if cascade.colour:
+        fixed["rgb"] = True
     plain = Options.checked(**fixed)
     if plain.camera:
         fps = max(fps or 0, plain.camera_fps)

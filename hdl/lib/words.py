@@ -3,10 +3,13 @@
 import enum
 
 import numpy as np
+from amaranth import signed
 from amaranth.lib import data
 from numpy.typing import NDArray
 
-HIT_WORD = data.StructLayout({"x": 16, "y": 16, "score": 16, "level": 8, "reserved": 8})
+HIT_WORD = data.StructLayout(
+    {"x": signed(16), "y": signed(16), "score": 16, "level": 8, "class_index": 8}
+)
 END_WORD = data.StructLayout({"count": 32, "faults": 8, "reserved": 24})
 OUTPUT_BEAT = data.StructLayout({"data": 64, "last": 1})
 
@@ -22,18 +25,21 @@ class Fault(enum.IntFlag):
 
 FAULT_BITS = len(Fault)
 
-_HIT_FIELDS = [HIT_WORD[name] for name in ("level", "x", "y", "score")]
+_HIT_FIELDS = [HIT_WORD[name] for name in ("level", "x", "y", "score", "class_index")]
 
 
 def hit_words(hits: NDArray[np.integer]) -> NDArray[np.uint64]:
-    """Rows of (level, x, y, score) as words."""
-    offsets = np.array([field.offset for field in _HIT_FIELDS], np.uint64)
-    words: NDArray[np.uint64] = (hits.astype(np.uint64) << offsets).sum(axis=1, dtype=np.uint64)
+    """Rows of (level, x, y, score), perhaps with a class, as words."""
+    words = np.zeros(len(hits), np.uint64)
+    for column, field in zip(hits.T, _HIT_FIELDS, strict=False):
+        words |= (column.astype(np.uint64) & (1 << field.width) - 1) << field.offset
     return words
 
 
-def word_hits(words: NDArray[np.uint64]) -> NDArray[np.int32]:
-    """Words as rows of (level, x, y, score). Reserved bits, if set, show in the level."""
-    return np.column_stack([words >> field.offset & 0xFFFF for field in _HIT_FIELDS]).astype(
-        np.int32
+def word_hits(words: NDArray[np.uint64], *, with_class: bool = False) -> NDArray[np.int32]:
+    """Words as rows of (level, x, y, score). A class that is not asked for shows in the level."""
+    level, x, y, score, number = (
+        (words >> field.offset & (1 << field.width) - 1).astype(np.int32) for field in _HIT_FIELDS
     )
+    rest = x.astype(np.int16), y.astype(np.int16), score
+    return np.column_stack([level, *rest, number] if with_class else [level | number << 8, *rest])

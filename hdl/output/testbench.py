@@ -26,7 +26,9 @@ def testbench_files(estimate: Estimate, witness: Grey | None, clock_mhz: float) 
     results = (
         hit_words(hits).tolist()
         if boxes is None
-        else [place << 64 | score for place, score in box_words(boxes).tolist()]
+        else [
+            place << 64 | score for place, score in box_words(boxes, plan.cascade.classes).tolist()
+        ]
     )
     end_word = END_WORD.const({"count": len(results), "faults": 0}).as_bits()
     words_each, per_beat, camera = 1 + options.boxes, options.beat_bytes, options.camera
@@ -45,9 +47,15 @@ def testbench_files(estimate: Estimate, witness: Grey | None, clock_mhz: float) 
         has_overlay=int(options.overlay),
         more_ports=_more_ports(options),
         patience=min(
-            2 * round(estimate.worst_case_cycles + pace * source_cycles) + 2000, 2**31 - 2
+            2 * round(estimate.worst_case_cycles + pace * source_cycles)
+            + 2000
+            + 2 * plan.overlay.most_line_cycles,
+            2**31 - 2,
         ),
         line_blanking=line_blanking,
+        marking=round(plan.overlay.most_line_cycles / pace) + 16
+        if camera and options.overlay
+        else 0,
         frame_blanking=frame_blanking,
         has_camera=int(bool(camera)),
         camera_half_period=f"{5 * pace:.3f}",

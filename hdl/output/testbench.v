@@ -11,6 +11,8 @@ module ${name}_tb;
   // A camera has blanking; any other source pauses at random.
   localparam LINE_BLANKING = ${line_blanking};
   localparam FRAME_BLANKING = ${frame_blanking};
+  // A camera's overlay does not wait for boxes, so the second frame waits for them, and this long.
+  localparam MARKING = ${marking};
   localparam CAMERA = ${has_camera};
   localparam OVERLAY = ${has_overlay};
   // A hit is one word, and a box two.
@@ -27,7 +29,7 @@ module ${name}_tb;
   always #${camera_half_period} camera_clock = !camera_clock;
   wire video_clock = CAMERA ? camera_clock : aclk;
 
-  integer beat = 0, pause = 0, frames_sent = 0;
+  integer beat = 0, pause = 0, frames_sent = 0, frame = 0;
   reg video_valid = 0, hits_ready = 0;
   wire video_ready, hits_valid, hits_last;
   wire [63:0] word;
@@ -68,15 +70,15 @@ module ${name}_tb;
     if (video_valid && video_ready) begin
       pause = CAMERA ? line_end * LINE_BLANKING : ($$random & 7) == 0;
       if (beat == BEATS - 1) begin
-        pause = pause + FRAME_BLANKING;
+        pause = pause + FRAME_BLANKING + MARKING;
         frames_sent = frames_sent + 1;
       end
       beat <= (beat + 1) % BEATS;
-    end else if (!video_valid && pause > 0) pause = pause - 1;
+    end else if (!video_valid && pause > 0 && !(MARKING && beat == 0 && frame < frames_sent))
+      pause = pause - 1;
     video_valid <= running && pause == 0 && frames_sent < FRAMES;
   end
 
-  integer frame = 0;
   task fail(input [8*40-1:0] reason);
     begin
       $$display("FAIL: %0s in frame %0d: word %h", reason, frame, word);

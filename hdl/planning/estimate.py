@@ -123,7 +123,7 @@ class Estimator:
 
 def _overlay_wait(plan: Plan, crowding: int) -> int:
     """With an overlay, a frame waits until the core is empty and has grouped the one before."""
-    if not plan.options.overlay:
+    if not plan.options.overlay or plan.options.camera:
         return 0
     pixels = plan.frame.width * plan.frame.height
     hits = crowding * min(pixels // PIXELS_PER_HIT, plan.options.hit_capacity)

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 
+from haarware.errors import InputError
 from haarware.geometry import Level
 from haarware.hdl.detector.plan import CorePlan
 from haarware.hdl.detector.steps import StumpStep
 from haarware.hdl.lib.cost import Cost
+from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.system.options import Options
 from haarware.hdl.targets.target import Resources
 from haarware.hdl.video.camera import CameraSpec
-from haarware.hdl.video.colour import LumaSpec
+from haarware.hdl.video.colour import ChannelSpec
 from haarware.hdl.video.control import Control
 from haarware.hdl.video.grouper import GrouperSpec
 from haarware.hdl.video.grouping import Grouping
+from haarware.hdl.video.mailbox import Mailbox
 from haarware.hdl.video.output import HitFilter
 from haarware.hdl.video.overlay import OverlaySpec
 from haarware.hdl.video.register_map import MAGIC, REGISTERS, VERSION
@@ -24,6 +27,8 @@ class Plan(CorePlan):
     def __init__(
         self, cascade: Cascade, options: Options, steps: tuple[StumpStep, ...] | None = None
     ) -> None:
+        if cascade.colour and not options.rgb:
+            raise InputError("this model looks at colour, so its circuit must take RGB video")
         self.options, self.target = options, options.part.target
         super().__init__(cascade, options, self.target.fabric, steps)
 
@@ -51,20 +56,26 @@ class Plan(CorePlan):
     def camera(self) -> CameraSpec | None:
         """None too until the planner has sized the buffer."""
         depth = self.options.camera and self.options.camera.buffer_depth
-        return CameraSpec(self.options.beat_bytes, depth) if depth else None
+        return CameraSpec(self.options.pixels_per_clock, depth) if depth else None
 
     @property
-    def luma(self) -> LumaSpec:
-        return LumaSpec(self.options.pixels_per_clock)
+    def bypass(self) -> CameraSpec:
+        """A camera's own way to the overlay. It holds a line, in case `aclk` is slower."""
+        return CameraSpec(self.options.beat_bytes, max(2 ** bits_for(self.beats_per_line - 1), 512))
+
+    @property
+    def channel(self) -> ChannelSpec:
+        return ChannelSpec.of(self.options.pixels_per_clock, self.cascade.colour)
 
     @property
     def grouper(self) -> GrouperSpec:
-        scores, capacity = self.cascade.max_hit_score, self.options.hit_capacity
-        return GrouperSpec(Grouping(self.frame, self.window, len(self.levels), scores, capacity))
+        capacity = self.options.hit_capacity
+        return GrouperSpec(Grouping.of(self.cascade, self.frame, len(self.levels), capacity))
 
     @property
     def overlay(self) -> OverlaySpec:
-        return OverlaySpec(self.raster, self.options.rgb, self.grouper.grouping)
+        options = self.options
+        return OverlaySpec(self.raster, options.rgb, self.grouper.grouping, bool(options.camera))
 
     @property
     def least_score(self) -> int:
@@ -102,15 +113,19 @@ class Plan(CorePlan):
         if self.camera:
             costs["camera"] = self.camera.cost(fabric)
         if options.rgb:
-            costs["luma"] = self.luma.cost()
+            costs["channel"] = self.channel.cost()
         if options.boxes:
             costs["grouper"] = self.grouper.cost(fabric)
         elif options.registers:
             costs["filter"] = HitFilter.COST
         if options.overlay:
             costs["overlay"] = self.overlay.cost(fabric)
+        if options.overlay and options.camera:
+            costs["bypass"] = self.bypass.cost(fabric)
         if options.registers:
             costs["control"] = Control.COST
+        if options.registers and options.boxes:
+            costs["mailbox"] = Mailbox.cost(fabric)
         return costs
 
     @property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.grouping import Box, group_hits
+from haarware.grouping import Box, group_for
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.colour import BYTE_ORDER
@@ -35,7 +35,7 @@ class Reference:
         hits = self._scanner.hits(frame, min_size=options.min_size, max_size=options.max_size)
         if not options.boxes:
             return Expected(hits, None, Flag(0))
-        boxes = group_hits(hits, plan.window, min_score=plan.least_score)
+        boxes = group_for(plan.cascade, hits, plan.frame, min_score=plan.least_score)
         flags = Flag.TOO_MANY_HITS * (len(hits) > options.hit_capacity)
         flags |= Flag.TOO_MANY_BOXES * (options.overlay and len(boxes) > MAX_DRAWN_BOXES)
         return Expected(hits, boxes, Flag(flags))

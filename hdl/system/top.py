@@ -20,7 +20,7 @@ from haarware.hdl.lib.words import OUTPUT_BEAT
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.camera import CameraBuffer
-from haarware.hdl.video.colour import Luma
+from haarware.hdl.video.colour import ChannelMixer
 from haarware.hdl.video.control import Control
 from haarware.hdl.video.grouper import Grouper
 from haarware.hdl.video.output import BoxWords, HitFilter
@@ -74,36 +74,74 @@ class DetectorTop(wiring.Component):
             m.submodules.overlay = overlay = Overlay(self.plan.overlay)
             connect_axis(m, self, OVERLAY, overlay.o)
 
-        video = core.video
-        if options.rgb:
-            m.submodules.luma = luma = Luma(self.plan.luma)
-            wiring.connect(m, luma.o, video)
-            video = luma.i
-        if options.rgb or options.overlay or options.registers:
-            video = self._gate(m, video, control, overlay)
+        mixer = ChannelMixer(self.plan.channel) if options.rgb else None
         if options.camera:
-            assert self.plan.camera, "sized by the planner"
-            m.submodules.camera = camera = CameraBuffer(self.plan.camera)
-            m.d.comb += camera.clock.eq(getattr(self, PIXEL_CLOCK))
-            wiring.connect(m, camera.o, video)
-            video = camera.i
-        connect_axis(m, self, VIDEO, video)
+            self._from_camera(m, core.video, mixer, control, overlay)
+        else:
+            self._from_stream(m, core.video, mixer, control, overlay)
         plain = not (options.boxes or options.registers)
         words = core.hits if plain else self._results(m, core.hits, control, overlay)
         connect_axis(m, self, HITS, words)
         # Every block is made for the planned family, whatever design this one becomes part of.
         return Fragment.get(m, self.plan.fabric)
 
+    def _from_stream(
+        self,
+        m: Module,
+        video: stream.Interface,
+        mixer: ChannelMixer | None,
+        control: Control | None,
+        overlay: Overlay | None,
+    ) -> None:
+        """A source that can wait moves at the pace of the core and the overlay together."""
+        if mixer:
+            m.submodules.mixer = mixer
+            wiring.connect(m, mixer.o, video)
+            video = mixer.i
+        if mixer or control or overlay:
+            video = self._gate(m, video, control, overlay)
+        connect_axis(m, self, VIDEO, video)
+
+    def _from_camera(
+        self,
+        m: Module,
+        video: stream.Interface,
+        mixer: ChannelMixer | None,
+        control: Control | None,
+        overlay: Overlay | None,
+    ) -> None:
+        """The core and the overlay each have a buffer, so that neither can hold up the other."""
+        assert self.plan.camera, "sized by the planner"
+        m.submodules.camera = camera = CameraBuffer(self.plan.camera, mixer)
+        m.d.comb += camera.clock.eq(getattr(self, PIXEL_CLOCK))
+        connect_axis(m, self, VIDEO, camera.i)
+        wiring.connect(m, camera.o, self._gate(m, video, control, None) if control else video)
+        if not overlay:
+            return
+        m.submodules.bypass = bypass = CameraBuffer(self.plan.bypass)
+        m.d.comb += [
+            bypass.clock.eq(camera.clock),
+            bypass.i.payload.eq(camera.i.payload),
+            bypass.i.valid.eq(camera.i.valid),
+            bypass.o.ready.eq(overlay.i.ready),
+            overlay.i.valid.eq(bypass.o.valid),
+            overlay.i.payload.eq(bypass.o.payload),
+            overlay.i.payload.skipped.eq(~control.enable if control else 0),
+        ]
+
     def _control(self, m: Module) -> Control:
-        control = Control(self.plan.register_values)
+        control = Control(self.plan.register_values, boxes=self.plan.options.boxes)
         for name, member in AXI_LITE.items():
             outer, inner = getattr(self, f"{BUS}_{name}"), getattr(control.registers, name)
             m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
-        valid, ready, last = (getattr(self, f"{HITS}_t{n}") for n in ("valid", "ready", "last"))
+        valid, ready, word, last = (
+            getattr(self, f"{HITS}_t{name}") for name in ("valid", "ready", "data", "last")
+        )
         m.d.comb += [
             self.irq.eq(control.irq),
-            control.ended.eq(valid & ready & last),
-            control.end_word.eq(getattr(self, f"{HITS}_tdata")),
+            control.sent.eq(valid & ready),
+            control.output.data.eq(word),
+            control.output.last.eq(last),
         ]
         return control
 
@@ -111,7 +149,7 @@ class DetectorTop(wiring.Component):
         self, m: Module, core: stream.Interface, control: Control | None, overlay: Overlay | None
     ) -> stream.Interface:
         """The stream that feeds the core and the overlay, and skips frames while disabled."""
-        m.submodules.entrance = entrance = SkidBuffer(gated_beat(self.plan.options.beat_bytes))
+        m.submodules.entrance = entrance = SkidBuffer(gated_beat(len(core.payload.data) // 8))
         video = stream.Signature(core.payload.shape()).flip().create(path=("video",))
         m.d.comb += [
             entrance.i.payload.eq(video.payload),
@@ -156,6 +194,8 @@ class DetectorTop(wiring.Component):
         if not plan.options.boxes:
             return judge.o
         m.submodules.words = words = BoxWords(plan.grouper.grouping, windows, drawn=bool(overlay))
+        if overlay:
+            m.d.comb += words.missed.eq(overlay.missed)
         sinks = [words.i, *([overlay.boxes] if overlay else [])]
         m.d.comb += [sink.payload.eq(judge.o.payload) for sink in sinks]
         fork(m, judge.o, *sinks)

@@ -1,7 +1,7 @@
 """One round of grouping: which hits a seed removes, and the sums of those that vote on its box."""
 
-from amaranth import Module, Mux, Shape, Signal, Value
-from amaranth.lib import wiring
+from amaranth import Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.grouping import JOIN_LEVELS, LEVEL_SCALES, SCALE_BITS
@@ -16,15 +16,17 @@ from haarware.hdl.lib.pipeline import (
 )
 from haarware.hdl.video.grouping import Grouping
 
-_HALF = 1 << (SCALE_BITS - 1)
+# Centres and sizes are in half pixels.
+_FRACTION_BITS = SCALE_BITS + 1
 # Cycles after a hit comes, at which each of these is known.
 _SCALED = 1 + MULTIPLY_LATENCY
-_EDGES, _CENTRE, _OFFSET, _, _COMPARED, _WEIGHED = range(_SCALED + 1, _SCALED + 7)
+_MIDDLE, _EDGES, _CENTRE, _OFFSET, _, _COMPARED, _WEIGHED = range(_SCALED + 1, _SCALED + 8)
+_AXES = (("x", "left", "right"), ("y", "top", "bottom"))
 
 
 class Ballot(wiring.Component):
     """Takes a hit every cycle. One that comes with `is_seed` clears the sums and is not counted;
-    the hits that it judges must come at least two cycles later.
+    the hits that it judges must come at least two cycles later. `seed` is the last such hit.
     """
 
     # Cycles until a hit shows as a survivor, and until it is in the sums.
@@ -37,10 +39,11 @@ class Ballot(wiring.Component):
                 "hit": In(hit),
                 "valid": In(1),
                 "is_seed": In(1),
+                "seed": Out(hit),
                 "survivor": Out(hit),
                 "survives": Out(1),
                 "total": Out(grouping.total_bits),
-                "sums": Out(grouping.edges(grouping.total_bits)),
+                "sums": Out(grouping.sums),
             }
         )
 
@@ -50,40 +53,32 @@ class Ballot(wiring.Component):
         hits = [self.hit.shape()(hit) for hit in past]
         valid = strobes(m, self.valid, _COMPARED)[-1]
         is_seed = history(m, self.is_seed, self.LATENCY - 1, "seed_at")
-        scales = LEVEL_SCALES[: grouping.levels]
-        scale = register(m, lookup(hits[0].level, scales), "scale")
+        scale = register(m, lookup(hits[0].level, LEVEL_SCALES[: grouping.levels]), "scale")
 
         edges: dict[str, Signal] = {}
         covered, close = [], []
-        for axis, names, side in (
-            ("x", ("left", "right"), grouping.window.width),
-            ("y", ("top", "bottom"), grouping.window.height),
-        ):
-            bits = grouping.edges()[names[0]].width
-            near = multiply(m, hits[1][axis], scale, f"{axis}_near", Shape(bits + SCALE_BITS))
-            extents = [side * factor + _HALF for factor in scales]
-            extent = register(m, lookup(hits[_SCALED - 1].level, extents), f"{axis}_extent")
-            low, high = (
-                register(m, (near + offset) >> SCALE_BITS, name, bits)
-                for name, offset in zip(names, (_HALF, extent), strict=True)
-            )
-            edges |= dict(zip(names, (low, high), strict=True))
-            centre = register(m, low + high, f"{axis}_centre")
-            seed_size = register(m, high - low, f"{axis}_seed_size", bits, when=is_seed[_EDGES])
-            seed_centre = register(m, centre, f"{axis}_seed_centre", when=is_seed[_CENTRE])
-            offset = register(m, centre - seed_centre, f"{axis}_offset")
-            distance = register(m, abs(offset), f"{axis}_distance", bits + 1)
-            covered.append(register(m, distance <= seed_size, f"{axis}_covered"))
-            close.append(register(m, distance <= seed_size >> 1, f"{axis}_close"))
+        for axis, (name, *sides) in enumerate(_AXES):
+            low, high = self._edges(m, axis, hits, scale)
+            edges |= dict(zip(sides, (low, high), strict=True))
+            centre = register(m, low + high, f"{name}_centre")
+            seed_size = register(m, high - low, f"{name}_seed_size", len(low), when=is_seed[_EDGES])
+            seed_centre = register(m, centre, f"{name}_seed_centre", when=is_seed[_CENTRE])
+            offset = register(m, centre - seed_centre, f"{name}_offset")
+            distance = register(m, abs(offset), f"{name}_distance", len(centre))
+            covered.append(register(m, distance <= seed_size, f"{name}_covered"))
+            close.append(register(m, distance <= seed_size >> 1, f"{name}_close"))
 
-        seed_level = register(m, hits[_CENTRE].level, "seed_level", when=is_seed[_CENTRE])
-        levels_apart = register(m, hits[_OFFSET].level - seed_level, "levels_apart")
+        m.d.comb += self.seed.eq(register(m, past[_CENTRE], "held_seed", when=is_seed[_CENTRE]))
+        levels_apart = register(m, hits[_OFFSET].level - self.seed.level, "levels_apart")
         similar = register(m, abs(levels_apart) <= JOIN_LEVELS, "similar")
-        m.d.sync += self.survives.eq(valid & ~(covered[0] & covered[1]))
+        same_class: Value = Const(1)
+        if grouping.class_field:
+            alike = hits[_COMPARED - 1].class_index == self.seed.class_index
+            same_class = register(m, alike, "same_class")
+        beside = close[0] & close[1] & similar
+        m.d.sync += self.survives.eq(valid & ~Mux(same_class, covered[0] & covered[1], beside))
         m.d.comb += self.survivor.eq(hits[self.VERDICT])
-
-        member = valid & close[0] & close[1] & similar
-        weight = register(m, hits[_COMPARED].score, "weight", only_if=member)
+        weight = register(m, hits[_COMPARED].score, "weight", only_if=valid & beside & same_class)
 
         def accumulate(total: Signal, amount: Value) -> None:
             m.d.sync += total.eq(Mux(is_seed[-1], 0, total + amount))
@@ -93,3 +88,28 @@ class Ballot(wiring.Component):
             waited = delay(m, edge, _WEIGHED - _EDGES, f"{name}_wait")
             accumulate(self.sums[name], multiply(m, weight, waited, f"weighted_{name}"))
         return m
+
+    def _edges(
+        self, m: Module, axis: int, hits: list[data.View], scale: Value
+    ) -> tuple[Signal, Signal]:
+        """A hit's two edges along one axis, as its middle less and plus its reach."""
+        grouping, (name, *sides) = self.grouping, _AXES[axis]
+        bits, scales = grouping.loose_bits[axis], LEVEL_SCALES[: grouping.levels]
+        corner = multiply(m, hits[1][name], scale, f"{name}_corner", Shape(bits + SCALE_BITS))
+        to_middle = grouping.window[axis] - 2 * grouping.overhang
+        rounding_and_margin = 2 * grouping.margin + 1 << SCALE_BITS
+        offsets = [to_middle * factor + rounding_and_margin for factor in scales]
+        offset = register(m, lookup(hits[_SCALED - 1].level, offsets), f"{name}_to_middle")
+        middle = register(m, (corner << 1) + offset, f"{name}_middle", bits + _FRACTION_BITS)
+
+        sizes = [size[axis] for size in grouping.sizes]
+        if len(set(sizes)) == 1:
+            scaled = lookup(hits[_SCALED].level, [sizes[0] * factor for factor in scales])
+        else:
+            size = register(m, lookup(hits[0].class_index, sizes), f"{name}_size")
+            scaled = multiply(m, size, scale, f"{name}_scaled_size")
+        reach = register(m, scaled, f"{name}_reach")
+        return (
+            register(m, (middle - reach) >> _FRACTION_BITS, sides[0], bits),
+            register(m, (middle + reach) >> _FRACTION_BITS, sides[1], bits),
+        )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from amaranth import ClockDomain, Module, ResetSignal, Signal
+from amaranth import ClockDomain, DomainRenamer, Module, ResetSignal, Signal
 from amaranth.lib import cdc, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,6 +10,7 @@ from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.raster import video_beat
 from haarware.hdl.lib.streams import StreamRegister
+from haarware.hdl.video.colour import ChannelMixer
 
 # End words are owed for up to this many frames that start while the buffer is full.
 MAX_OWED_FRAMES = 2**16 - 1
@@ -31,15 +32,17 @@ class CameraBuffer(wiring.Component):
     """`i` runs on `clock` and is always ready.
 
     In place of beats that do not fit go markers: one that ends the frame in progress with a
-    fault, and one for each frame whose start was dropped.
+    fault, and one for each frame whose start was dropped. A `mixer` works on `clock` too, so that
+    the buffer need not hold RGB.
     """
 
-    def __init__(self, spec: CameraSpec) -> None:
+    def __init__(self, spec: CameraSpec, mixer: ChannelMixer | None = None) -> None:
         self.depth, beat = spec.depth, stream.Signature(video_beat(spec.beat_bytes))
-        super().__init__({"clock": In(1), "i": In(beat), "o": Out(beat)})
+        self.mixer, given = mixer, mixer.i.signature.flip() if mixer else beat
+        super().__init__({"clock": In(1), "i": In(given), "o": Out(beat)})
 
     def elaborate(self, platform: object) -> Module:
-        m, layout = Module(), self.i.payload.shape()
+        m, layout = Module(), self.o.payload.shape()
         m.domains.pixel = pixel = ClockDomain()
         m.d.comb += [pixel.clk.eq(self.clock), self.i.ready.eq(1)]
         # A registered reset cannot glitch, which matters where it is asynchronous.
@@ -50,9 +53,15 @@ class CameraBuffer(wiring.Component):
             width=layout.size, depth=self.depth, w_domain="pixel", r_domain="sync"
         )
 
+        source = self.i
+        if self.mixer:
+            m.submodules.mixer = DomainRenamer("pixel")(self.mixer)
+            given, source = self.mixer.i, self.mixer.o
+            m.d.comb += [given.payload.eq(self.i.payload), given.valid.eq(self.i.valid)]
+            m.d.comb += source.ready.eq(1)
         beat = Signal(layout, reset_less=True)
         arrived = Signal()
-        m.d.pixel += [beat.eq(self.i.payload), arrived.eq(self.i.valid)]
+        m.d.pixel += [beat.eq(source.payload), arrived.eq(source.valid)]
         owes_end = Signal()
         owed_frames = Signal(range(MAX_OWED_FRAMES + 1))
         owes = owes_end | owed_frames.any()

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
-from haarware.hdl.lib.pipeline import any_of, bits_for, register, strobes
+from haarware.hdl.lib.pipeline import any_of, register, strobes
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.video.ballot import Ballot
 from haarware.hdl.video.grouping import Grouping
@@ -17,6 +17,8 @@ from haarware.hdl.video.words import Flag
 
 # After a round's last read, until the sums, the store and the next seed are all up to date.
 SETTLING = BankedRam.LATENCY + Ballot.LATENCY + 1
+# After the last division: to take the margin off, to clip, and to see whether anything is left.
+CLIPPING = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class GrouperSpec:
     @property
     def round_overhead(self) -> int:
         """The most cycles that a seed costs beyond one for each remaining hit."""
-        return SETTLING + 4 * (bits_for(max(self.grouping.frame)) + 3) + 8
+        return SETTLING + 4 * (max(self.grouping.loose_bits) + 3) + CLIPPING + 8
 
     def most_cycles(self, hits: int) -> int:
         """For a frame with so many hits, if neither port pauses."""
@@ -41,15 +43,15 @@ class GrouperSpec:
     def cost(self, fabric: Fabric) -> Cost:
         """With its ballot, and the blocks that make words of its boxes."""
         sizes = self.grouping
-        hit, edges, total = sizes.hit.size, sizes.edges().size, sizes.total_bits
+        hit, edges, total = sizes.hit.size, 2 * sum(sizes.loose_bits), sizes.total_bits
         rams = fabric.block_count(hit, sizes.capacity)
         return Cost(
-            luts=200 + hit * (3 + rams // 6) + 6 * (edges + total),
-            adder_bits=hit + 7 * (edges + total),
-            chains=30,
-            flip_flops=300 + 17 * hit + 21 * edges + 9 * total,
+            luts=230 + hit * (3 + rams // 6) + 6 * (edges + total),
+            adder_bits=hit + 9 * edges + 7 * total,
+            chains=36,
+            flip_flops=370 + 18 * hit + 22 * edges + 9 * total,
             rams=rams,
-            multipliers=6,
+            multipliers=6 + sum(len(set(sides)) > 1 for sides in zip(*sizes.sizes, strict=True)),
         )
 
 
@@ -79,7 +81,10 @@ class Grouper(wiring.Component):
 
         # New hits and survivors take the same way into the store.
         word, arriving = HIT_WORD(self.i.payload.data), Signal(layout)
-        m.d.comb += [arriving[name].eq(word[name]) for name, _ in layout]
+        m.d.comb += [
+            arriving[name].eq(word[name]) for name in ("level", "score", *grouping.class_field)
+        ]
+        m.d.comb += [arriving[name].eq(word[name] + grouping.overhang) for name in ("x", "y")]
         collecting, starting, keeps = Signal(), Signal(), Signal()
         hit = layout(register(m, Mux(collecting, arriving, ballot.survivor), "kept_hit"))
         kept, best = Signal(range(capacity + 1)), Signal(layout, reset_less=True)
@@ -105,8 +110,10 @@ class Grouper(wiring.Component):
         overfull = Signal()
         too_weak = register(m, ballot.total < self.threshold, "too_weak")
         divide = Signal()
-        divided = self._divider(m, ballot, divide)
+        divided, edges = self._divider(m, ballot, divide), result.edges
+        visible = register(m, (edges.left < edges.right) & (edges.top < edges.bottom), "visible")
         m.d.comb += result.score.eq(ballot.total)
+        m.d.comb += [result[name].eq(ballot.seed[name]) for name in grouping.class_field]
 
         with m.FSM(name="grouping"):
             with m.State("collect"):
@@ -149,9 +156,11 @@ class Grouper(wiring.Component):
 
             with m.State("divide"):
                 m.d.sync += divide.eq(0)
-                with m.If(divided):
+                with m.If(divided & visible):
                     m.d.sync += self.o.valid.eq(1)
                     m.next = "send"
+                with m.Elif(divided):
+                    m.next = "choose"
 
             with m.State("send"):
                 with m.If(self.o.ready):
@@ -167,10 +176,10 @@ class Grouper(wiring.Component):
         return m
 
     def _divider(self, m: Module, ballot: Ballot, start: Value) -> Value:
-        """Round each sum over the total into the output's edges, a bit a cycle; say when done."""
+        """Round each sum over the total, a bit a cycle, and clip it; say when all are done."""
         edges, total = self.o.payload.edges, ballot.total
         names = [name for name, _ in edges.shape()]
-        bits = bits_for(max(self.grouping.frame))
+        bits = max(self.grouping.loose_bits)
         # One-hot: which edge, and which of its steps.
         turn, step = Signal(len(names)), Signal(bits + 3)
         pick, load, store = step[0], step[1], step[-1]
@@ -186,11 +195,18 @@ class Grouper(wiring.Component):
         fits = ~reduced[-1]
         shifted = Cat(fits, work[: bits - 1], Mux(fits, reduced, work[bits - 1 :]))
         m.d.sync += work.eq(Mux(load, dividend, shifted))
-        for number, name in enumerate(names):
-            with m.If(store & turn[number]):
-                m.d.sync += edges[name].eq(work)
-        return store & turn[-1]
+
+        loose = register(m, work[:bits] - self.grouping.margin, "loose_edge")
+        storing = strobes(m, Mux(store, turn, 0), 1, "storing")[-1]
+        for number, (name, side) in enumerate(zip(names, 2 * self.grouping.frame, strict=True)):
+            with m.If(storing[number]):
+                m.d.sync += edges[name].eq(Mux(loose < 0, 0, Mux(loose > side, side, loose)))
+        return strobes(m, store & turn[-1], CLIPPING, "divided_at")[-1]
 
 
 def _rank(hit: data.View) -> Value:
-    return Cat(~hit.x, ~hit.y, ~hit.level, hit.score)
+    """Higher for the hit that is to be a seed first."""
+    ties = [
+        ~hit[name] for name in ("class_index", "x", "y", "level") if name in hit.shape().members
+    ]
+    return Cat(*ties, hit.score)

@@ -6,7 +6,6 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.lib.memories import Ram
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
-from haarware.hdl.lib.raster import Raster
 from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.words import MAX_DRAWN_BOXES
 
@@ -17,36 +16,37 @@ _STAGES = 6
 class Outlines(wiring.Component):
     """One list of boxes fills while the other is drawn.
 
-    `swap` shows the new list, once it is `complete`; `hide` shows none. After `scan`, and until
-    `busy` falls, each cycle with `paint` set gives a beat of line `y` and its covered `pixels`.
-    A beat that comes up twice does so at least three cycles apart.
+    `swap` shows the new list, once it is `complete`. Until then the next frame's boxes wait, or if
+    `lossy` are dropped. After `scan`, and until `busy` falls, each cycle with `paint` set gives a
+    `word` of line `y` and its covered `pixels`: of the shown list, or with `newest` of the new one.
+    A word that comes up twice does so at least three cycles apart.
     """
 
-    def __init__(self, raster: Raster, grouping: Grouping) -> None:
-        self.raster, self.grouping = raster, grouping
+    def __init__(self, grouping: Grouping, per_word: int, *, lossy: bool) -> None:
+        self.grouping, self.lossy = grouping, lossy
+        self.words = -(-grouping.frame.width // per_word)
         super().__init__(
             {
                 "boxes": In(stream.Signature(grouping.result)),
                 "complete": Out(1),
                 "swap": In(1),
-                "hide": In(1),
-                "y": In(bits_for(raster.frame.height)),
+                "newest": In(1),
+                "y": In(bits_for(grouping.frame.height)),
                 "scan": In(1),
                 "busy": Out(1),
                 "paint": Out(1),
-                "beat": Out(bits_for(raster.beats_per_line - 1)),
-                "pixels": Out(raster.pixels_per_clock),
+                "word": Out(bits_for(self.words - 1)),
+                "pixels": Out(per_word),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, layout = Module(), self.grouping.edges()
+        m, layout = Module(), self.grouping.edges
         m.submodules.lists = lists = Ram(layout.size, 2 * MAX_DRAWN_BOXES)
         filling = Signal()
         stored, shown = (Signal(range(MAX_DRAWN_BOXES + 1), name=n) for n in ("stored", "shown"))
-        taken = self.boxes.valid & self.boxes.ready
+        taken = self._accept(m)
         m.d.comb += [
-            self.boxes.ready.eq(~self.complete),
             lists.write.eq(taken & ~self.boxes.payload.end & ~stored[-1]),
             lists.write_address.eq(Cat(stored[:-1], filling)),
             lists.write_data.eq(self.boxes.payload.edges),
@@ -57,15 +57,14 @@ class Outlines(wiring.Component):
             m.d.sync += self.complete.eq(1)
         with m.If(self.swap):
             m.d.sync += [filling.eq(~filling), shown.eq(stored), stored.eq(0), self.complete.eq(0)]
-        with m.If(self.hide):
-            m.d.sync += shown.eq(0)
 
         # Each box is read twice, for its left side and its right, counting down through zero.
         side = Signal(range(-1, 2 * MAX_DRAWN_BOXES), init=-1)
         advance = Signal(init=1)
-        m.d.comb += [lists.read.eq(advance), lists.read_address.eq(Cat(side[1:-1], ~filling))]
+        address = Cat(side[1:-1], filling == self.newest)
+        m.d.comb += [lists.read.eq(advance), lists.read_address.eq(address)]
         with m.If(self.scan):
-            m.d.sync += side.eq(2 * shown - 1)
+            m.d.sync += side.eq(2 * Mux(self.newest, stored, shown) - 1)
         with m.Elif(advance & ~side[-1]):
             m.d.sync += side.eq(side - 1)
         valid = history(m, ~side[-1], _STAGES, "valid_at", when=advance, reset_less=False)
@@ -76,11 +75,22 @@ class Outlines(wiring.Component):
         m.d.sync += self.busy.eq(self.scan | Cat(valid).any() | ~advance)
         return m
 
+    def _accept(self, m: Module) -> Value:
+        """Whether a box or an end goes into the new list in this cycle."""
+        boxes = self.boxes
+        m.d.comb += boxes.ready.eq(self.lossy | ~self.complete)
+        if not self.lossy:
+            return boxes.valid & boxes.ready
+        dropping = Signal()
+        with m.If(boxes.valid):
+            m.d.sync += dropping.eq((dropping | self.complete) & ~boxes.payload.end)
+        return boxes.valid & ~dropping & ~self.complete
+
     def _span(
         self, m: Module, box: data.View, is_right: Value, advance: Value
     ) -> tuple[Value, tuple[Value, Value], tuple[Value, Value]]:
-        """Four stages later: whether this side shows, and its ends as (beat, pixel of the beat)."""
-        per_beat, bits = self.raster.pixels_per_clock, len(box.left)
+        """Four stages later: whether this side shows, and its ends as (word, pixel of the word)."""
+        per_word, bits = len(self.pixels), len(box.left)
 
         def stage(value: Value, name: str, bits: int | None = None) -> Signal:
             return register(m, value, name, bits, when=advance)
@@ -90,7 +100,9 @@ class Outlines(wiring.Component):
             register(m, self.y + THICKNESS, "below"),
         )
         crosses = stage((box.top <= self.y) & (self.y < box.bottom), "crosses")
-        solid = stage((above < box.top) | (below >= box.bottom), "solid")
+        # Clipping can leave a box narrower than its outline.
+        narrow = box.right <= box.left + THICKNESS
+        solid = stage((above < box.top) | (below >= box.bottom) | narrow, "solid")
         left, right = stage(box.left, "left"), stage(box.right - 1, "right", bits)
         ends = (
             stage(Mux(is_right, right - (THICKNESS - 1), left), "first", bits),
@@ -99,11 +111,11 @@ class Outlines(wiring.Component):
         places = []
         for end in ends:
             name = end.name
-            # Exact for every frame width and beat; for a power of two it is only wiring.
-            beat = stage(end * -(-(2**16) // per_beat) >> 16, f"{name}_quotient", len(self.beat))
-            pixel = stage(end, f"{name}_kept") - beat * per_beat
-            pixel = stage(pixel, f"{name}_pixel", bits_for(per_beat - 1))
-            places.append((stage(beat, f"{name}_beat"), pixel))
+            # Exact for every frame width and word; for a power of two it is only wiring.
+            word = stage(end * -(-(2**17) // per_word) >> 17, f"{name}_quotient", len(self.word))
+            pixel = stage(end, f"{name}_kept") - word * per_word
+            pixel = stage(pixel, f"{name}_pixel", bits_for(per_word - 1))
+            places.append((stage(word, f"{name}_word"), pixel))
         wanted = history(m, crosses & ~(solid & is_right), 3, "wanted", when=advance)[-1]
         return wanted, places[0], places[1]
 
@@ -115,22 +127,22 @@ class Outlines(wiring.Component):
         last: tuple[Value, Value],
         advance: Signal,
     ) -> None:
-        """Hold the pipeline while going through a span's beats, and for a cycle more."""
+        """Hold the pipeline while going through a span's words, and for a cycle more."""
         count, everything = len(self.pixels), 2 ** len(self.pixels) - 1
         head = Signal(count, reset_less=True)
         up_to = lookup(last[1], [2 ** (n + 1) - 1 for n in range(count)])
         tail = register(m, up_to, "tail", when=advance)
-        last_beat = register(m, last[0], "last_beat", when=advance)
-        at_end = self.beat == last_beat
+        last_word = register(m, last[0], "last_word", when=advance)
+        at_end = self.word == last_word
         m.d.comb += self.pixels.eq(head & Mux(at_end, tail, everything))
         with m.If(advance):
             m.d.sync += [
-                self.beat.eq(first[0]),
+                self.word.eq(first[0]),
                 head.eq(lookup(first[1], [everything >> n << n for n in range(count)])),
                 self.paint.eq(offered),
                 advance.eq(~offered),
             ]
         with m.Elif(self.paint):
-            m.d.sync += [self.beat.eq(self.beat + 1), head.eq(Const(-1)), self.paint.eq(~at_end)]
+            m.d.sync += [self.word.eq(self.word + 1), head.eq(Const(-1)), self.paint.eq(~at_end)]
         with m.Else():
             m.d.sync += advance.eq(1)

@@ -9,20 +9,22 @@ from haarware.hdl.lib.pipeline import bits_for, register
 from haarware.hdl.lib.streams import StreamRegister
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.video.grouping import Grouping
-from haarware.hdl.video.words import MAX_DRAWN_BOXES, PLACE_WORD, Flag
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, PLACE_WORD, SCORE_WORD, Flag
 
 
 class BoxWords(wiring.Component):
     """Two words for each of the grouper's boxes, and an end word that counts the boxes.
 
-    If they are `drawn` too, it flags a frame that has more than the overlay can show.
+    If they are `drawn` too, it flags a frame that has more than the overlay can show, and the first
+    to end after the overlay has `missed` a line.
     """
 
     def __init__(self, grouping: Grouping, most_boxes: int, *, drawn: bool) -> None:
-        self.most_boxes, self.drawn = most_boxes, drawn
+        self.grouping, self.most_boxes, self.drawn = grouping, most_boxes, drawn
         super().__init__(
             {
                 "i": In(stream.Signature(grouping.result)),
+                "missed": In(1),
                 "o": Out(stream.Signature(OUTPUT_BEAT)),
             }
         )
@@ -30,13 +32,16 @@ class BoxWords(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, result, edges = Module(), self.i.payload, self.i.payload.edges
         count, place_sent = Signal(bits_for(self.most_boxes)), Signal()
-        place, end = Signal(PLACE_WORD), Signal(END_WORD)
-        undrawn = register(m, count > MAX_DRAWN_BOXES, "undrawn") & self.drawn
+        place, score, end = Signal(PLACE_WORD), Signal(SCORE_WORD), Signal(END_WORD)
+        missed = Signal(name="missed_a_line")
+        undrawn = register(m, count > MAX_DRAWN_BOXES, "undrawn") & self.drawn | missed
         m.d.comb += [
             place.x.eq(edges.left),
             place.y.eq(edges.top),
             place.width.eq((edges.right - edges.left)[: len(edges.left)]),
             place.height.eq((edges.bottom - edges.top)[: len(edges.top)]),
+            score.score.eq(result.score),
+            *(score[name].eq(result[name]) for name in self.grouping.class_field),
             end.count.eq(count),
             end.faults.eq(result.flags | Mux(undrawn, Flag.TOO_MANY_BOXES, 0)),
         ]
@@ -44,7 +49,7 @@ class BoxWords(wiring.Component):
         with m.If(self.o.valid):
             m.d.sync += self.o.valid.eq(~self.o.ready)
         with m.Elif(self.i.valid & ~self.i.ready):
-            word = Mux(result.end, end, Mux(place_sent, result.score, place))
+            word = Mux(result.end, end, Mux(place_sent, score, place))
             m.d.sync += [
                 self.o.valid.eq(1),
                 self.o.payload.data.eq(word),
@@ -52,7 +57,10 @@ class BoxWords(wiring.Component):
                 self.i.ready.eq(result.end | place_sent),
                 place_sent.eq(~result.end & ~place_sent),
                 count.eq(Mux(result.end, 0, count + ~place_sent)),
+                missed.eq(missed & ~result.end),
             ]
+        with m.If(self.missed):
+            m.d.sync += missed.eq(1)
         return m
 
 

@@ -9,16 +9,19 @@ from amaranth.lib.wiring import In, Out
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import Ram
-from haarware.hdl.lib.pipeline import history, register, strobes
+from haarware.hdl.lib.pipeline import bits_for, history, register
 from haarware.hdl.lib.raster import Raster, video_beat
 from haarware.hdl.lib.streams import SkidBuffer
 from haarware.hdl.video.colour import BYTE_ORDER
 from haarware.hdl.video.grouping import Grouping
 from haarware.hdl.video.outlines import Outlines
+from haarware.hdl.video.painter import LinePainter
 from haarware.hdl.video.words import MAX_DRAWN_BOXES
 from haarware.results.drawing import COLOUR
 
 WHITE = 255
+# A word of marks has at most this many pixels. Wide words are quick to wipe and to fill.
+MOST_MARKS = 16
 
 
 def gated_beat(size: int) -> data.StructLayout:
@@ -28,125 +31,143 @@ def gated_beat(size: int) -> data.StructLayout:
 
 @dataclass(frozen=True)
 class OverlaySpec:
+    """`live` video comes from a camera, and waits for nothing."""
+
     raster: Raster
     rgb: bool
     grouping: Grouping
+    live: bool
 
     @property
     def beat_bytes(self) -> int:
         return self.raster.pixels_per_clock * (3 if self.rgb else 1)
 
     @property
+    def beats_per_word(self) -> int:
+        return 1 << (MOST_MARKS // self.raster.pixels_per_clock).bit_length() - 1
+
+    @property
+    def marks_per_word(self) -> int:
+        return self.beats_per_word * self.raster.pixels_per_clock
+
+    @property
+    def words(self) -> int:
+        return -(-self.raster.beats_per_line // self.beats_per_word)
+
+    @property
+    def most_line_cycles(self) -> int:
+        """To mark a line along which every box has an edge as long as the line."""
+        return 20 + self.words + MAX_DRAWN_BOXES * (8 + self.words)
+
+    @property
     def most_cycles(self) -> int:
-        """That drawing can add to a frame."""
-        height, line = self.raster.frame.height, self.raster.beats_per_line
-        return height * (20 + line) + (8 * height + 4 * line) * MAX_DRAWN_BOXES
+        """That drawing can add to a frame. Line 0 may be marked twice."""
+        lines = self.raster.frame.height + 1
+        return lines * (20 + self.words) + (8 * lines + 5 * self.words) * MAX_DRAWN_BOXES
 
     def cost(self, fabric: Fabric) -> Cost:
-        edges, beat = self.grouping.edges().size, 8 * self.beat_bytes
-        logic = Cost(luts=110 + 2 * edges + 3 * beat, flip_flops=140 + 4 * edges + 6 * beat)
+        edges, beat, marks = self.grouping.edges.size, 8 * self.beat_bytes, self.marks_per_word
+        logic = Cost(
+            luts=130 + 2 * edges + 3 * beat + 6 * marks,
+            flip_flops=160 + 4 * edges + 6 * beat + 7 * marks,
+        )
         lists = Ram.cost(fabric, edges, 2 * MAX_DRAWN_BOXES)
-        marks = Ram.cost(fabric, self.raster.pixels_per_clock, self.raster.beats_per_line)
-        return logic + Cost(adder_bits=3 * edges, chains=12) + lists + marks
+        banks = 2 * Ram.cost(fabric, marks, self.words)
+        return logic + Cost(adder_bits=3 * edges, chains=12) + lists + banks
 
 
 class Overlay(wiring.Component):
-    """Before each line, its outlines are marked in a line of bits; passing pixels wipe them.
+    """Colours the pixels that the painter has marked. Broken frames pass as they are.
 
-    A frame's first beat waits for the boxes of the frame before. Broken frames pass as they are.
+    A frame's first beat waits for the boxes of the frame before, and each line for its marks.
+    Live video instead passes at once, in `LATENCY` cycles: a frame has the newest boxes that were
+    ready, and a line whose marks are not has none, with a pulse on `missed`.
     """
 
+    LATENCY = 4
+
     def __init__(self, spec: OverlaySpec) -> None:
-        self.spec, self.outlines = spec, Outlines(spec.raster, spec.grouping)
+        self.spec = spec
+        self.outlines = Outlines(spec.grouping, spec.marks_per_word, lossy=spec.live)
         self.boxes = self.outlines.boxes
         beat = data.StructLayout({"data": 8 * spec.beat_bytes, "user": 1, "last": 1})
         super().__init__(
             {
                 "i": In(stream.Signature(gated_beat(spec.beat_bytes))),
                 "o": Out(stream.Signature(beat)),
+                "missed": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m, raster, beat = Module(), self.spec.raster, self.i.payload
-        m.submodules.outlines = outlines = self.outlines
-        m.submodules.marks = marks = Ram(raster.pixels_per_clock, raster.beats_per_line)
+        m.submodules.painter = painter = LinePainter(self.outlines)
         m.submodules.exit = exit_ = SkidBuffer(self.o.payload.shape())
         wiring.connect(m, exit_.o, wiring.flipped(self.o))
 
-        x, past_end = Signal.like(outlines.beat), Signal()
-        passes, wipes = Signal(), Signal()
-        with m.If(wipes):
-            m.d.sync += [x.eq(x + 1), past_end.eq(x == raster.beats_per_line - 1)]
-        writing = self._mark(m, marks, x, wipes, passes)
-        fetched = self._draw(m, marks, exit_.i, passes, past_end)
+        # The painter's line is the next to start; `at_top` says that that is line 0.
+        at_top, in_line, fetched = Signal(init=1), Signal(), Signal()
+        # Whether the core has this frame, whether it had the one before, and whether the boxes of
+        # this one have been marked yet.
+        scanned, showing, renewed = Signal(), Signal(), Signal()
+        passes = self.i.valid & self.i.ready & ~beat.lost
+        # Lines beyond the frame's last are none of the painter's.
+        starts_line = beat.user | ~in_line & ~at_top
+        marked = painter.painted & (at_top | ~beat.user)
+        wanted = Mux(beat.user, scanned, showing)
 
-        # Whether the core has the frame in progress, and whether that frame's first beat waits.
-        scanned, first = Signal(), Signal()
-        new_frame = self.i.valid & beat.user & ~first
-        m.d.sync += [outlines.swap.eq(0), outlines.hide.eq(0), outlines.scan.eq(0)]
-        with m.FSM(name="drawing"):
-            with m.State("wipe"):
-                m.d.comb += wipes.eq(~past_end)
-                with m.If(past_end):
-                    m.d.sync += [x.eq(0), past_end.eq(0)]
-                    m.next = "await line"
+        waits: Value = Const(0)
+        if not self.spec.live:
+            waits = starts_line & ~marked | beat.user & scanned & ~renewed
+            # A frame that starts early ends the line and the frame before.
+            with m.If(self.i.valid & beat.user & ~fetched):
+                m.d.comb += painter.restart.eq(~at_top)
+                m.d.sync += [painter.y.eq(0), at_top.eq(1), in_line.eq(0)]
+        m.d.comb += self.i.ready.eq(exit_.i.ready & ~waits)
 
-            with m.State("await line"):
-                with m.If(new_frame):
-                    with m.If(outlines.complete | ~scanned):
-                        m.d.sync += [outlines.swap.eq(scanned), outlines.hide.eq(~scanned)]
-                        m.d.sync += [scanned.eq(~beat.skipped), first.eq(1), outlines.y.eq(0)]
-                with m.Elif(self.i.valid & ~fetched):
-                    m.d.sync += outlines.scan.eq(1)
-                    m.next = "mark"
-
-            with m.State("mark"):
-                with m.If(~outlines.scan & ~outlines.busy & ~writing):
-                    m.next = "pass"
-
-            with m.State("pass"):
-                m.d.comb += [
-                    self.i.ready.eq(exit_.i.ready & (first | ~beat.user)),
-                    passes.eq(self.i.valid & self.i.ready),
-                    wipes.eq(passes & ~past_end),
+        x, drawing, bank = Signal(bits_for(raster.beats_per_line)), Signal(), Signal()
+        here = Mux(beat.user, 0, x)
+        draws = Mux(starts_line, marked & wanted, drawing)
+        last_line = Mux(beat.user, raster.frame.height == 1, painter.y == raster.frame.height - 1)
+        with m.If(painter.renewed):
+            m.d.sync += renewed.eq(1)
+        with m.If(passes):
+            m.d.sync += [
+                in_line.eq(~beat.last),
+                x.eq(Mux(beat.last, 0, here + 1)),
+                drawing.eq(draws & ~beat.last & (here != raster.beats_per_line - 1)),
+            ]
+            with m.If(starts_line):
+                m.d.comb += painter.restart.eq(1)
+                m.d.sync += [
+                    painter.y.eq(Mux(last_line, 0, Mux(beat.user, 1, painter.y + 1))),
+                    at_top.eq(last_line),
+                    bank.eq(painter.latest),
                 ]
-                with m.If(passes):
-                    m.d.sync += first.eq(0)
-                with m.If(new_frame | (passes & beat.last)):
-                    m.d.sync += outlines.y.eq(outlines.y + (outlines.y != raster.frame.height))
-                    m.next = "wipe"
+            with m.If(beat.user):
+                m.d.sync += [showing.eq(scanned), scanned.eq(~beat.skipped), renewed.eq(0)]
+        m.d.sync += self.missed.eq(passes & starts_line & wanted & ~painter.painted)
+
+        m.d.comb += [painter.read.eq(passes), painter.word.eq(here // self.spec.beats_per_word)]
+        marks = Mux(bank, painter.marks[1], painter.marks[0])
+        m.d.comb += fetched.eq(self._draw(m, exit_.i, passes, draws, here, marks))
+        m.d.comb += painter.resting.eq(~in_line & ~fetched)
         return m
 
-    def _mark(self, m: Module, marks: Ram, x: Value, wipes: Value, passes: Value) -> Value:
-        """Add the outlines' pixels to the marks, or wipe beat `x`; say if a write is under way."""
-        outlines = self.outlines
-        address = Mux(outlines.paint, outlines.beat, x)
-        writes = strobes(m, outlines.paint | wipes, 2, "writes")
-        added = register(m, outlines.pixels, "added", only_if=outlines.paint)
-        painting = register(m, outlines.paint, "painting")
-        old = register(m, marks.read_data, "old", only_if=painting)
-        m.d.comb += [
-            marks.read.eq(outlines.paint | passes),
-            marks.read_address.eq(address),
-            marks.write.eq(writes[2]),
-            marks.write_address.eq(history(m, address, 2, "address_at")[-1]),
-            marks.write_data.eq(old | register(m, added, "added_late")),
-        ]
-        return writes[1] | writes[2]
-
     def _draw(
-        self, m: Module, marks: Ram, out: stream.Interface, passes: Value, past_end: Value
+        self, m: Module, out: stream.Interface, passes: Value, draws: Value, x: Value, word: Value
     ) -> Value:
-        """Colour the marked pixels; say if a beat still needs the memory's read data."""
-        rgb, advance = self.spec.rgb, out.ready
-        real = passes & ~self.i.payload.lost
-        valid = history(m, real, 2, "valid_at", when=advance, reset_less=False)
-        beats = history(m, self.i.payload.as_value(), 2, "beat_at", when=advance)
+        """Colour the marked pixels; say if a beat still needs the `word` that was read for it."""
+        spec, advance, stages = self.spec, out.ready, self.LATENCY - 1
+        valid = history(m, passes, stages, "valid_at", when=advance, reset_less=False)
+        beats = history(m, self.i.payload.as_value(), stages, "beat_at", when=advance)
         beat = self.i.payload.shape()(beats[-1])
-        inside = register(m, ~past_end, "inside", when=advance)
-        marked = register(m, marks.read_data, "marked", when=advance, only_if=inside)
-        ink = Cat(Const(COLOUR[n], 8) for n in BYTE_ORDER) if rgb else Const(WHITE, 8)
+        place = history(m, x % spec.beats_per_word, 2, "place_at", when=advance)[-1]
+        drawn = history(m, draws, 2, "drawn_at", when=advance)[-1]
+        marks = register(m, word, "marks", when=advance)
+        own = marks.word_select(place, spec.raster.pixels_per_clock)
+        marked = register(m, Mux(drawn, own, 0), "marked", when=advance)
+        ink = Cat(Const(COLOUR[n], 8) for n in BYTE_ORDER) if spec.rgb else Const(WHITE, 8)
         pixels = (Mux(on, ink, beat.data.word_select(n, len(ink))) for n, on in enumerate(marked))
         m.d.comb += [
             out.valid.eq(valid[-1]),

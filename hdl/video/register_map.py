@@ -11,6 +11,10 @@ from haarware.hdl.video.words import Flag
 MAGIC = int.from_bytes(b"HAAR", "big")
 VERSION = 1
 ADDRESS_BITS = 12
+# The upper half of the space holds boxes: each one's two output words, low halves first.
+MAILBOX_OFFSET = 1 << ADDRESS_BITS - 1
+REGISTERS_A_BOX = 4
+MAILBOX_BOXES = MAILBOX_OFFSET // (4 * REGISTERS_A_BOX)
 
 
 class Access(enum.StrEnum):
@@ -41,6 +45,7 @@ class Register:
 _WHOLE = {"value": 32}
 _SIZE = {"width": 16, "height": 16}
 _EVENTS = {"frame": 1, "fault": 1}
+_FLAGS = {str(flag.name).lower(): 1 for flag in Flag}
 
 # Add to the end; moving a register needs a new VERSION.
 REGISTERS = (
@@ -75,10 +80,23 @@ REGISTERS = (
         "faults",
         Access.STICKY,
         "Flags of all end words since they were cleared",
-        {str(flag.name).lower(): 1 for flag in Flag},
+        _FLAGS,
     ),
     Register("irq_enable", Access.WRITE, "The events that raise `irq`. 0 after reset", _EVENTS),
     Register("irq_status", Access.STICKY, "An end word was sent; one had a flag", _EVENTS),
+    Register(
+        "mailbox_status",
+        Access.STICKY,
+        f"A frame's boxes wait at {MAILBOX_OFFSET:#x}. Clear it to have the next frame's",
+        {"full": 1},
+    ),
+    Register(
+        "mailbox_count",
+        Access.READ,
+        f"Boxes of that frame; the mailbox holds the first {MAILBOX_BOXES}",
+        _WHOLE,
+    ),
+    Register("mailbox_flags", Access.READ, "Flags of that frame, as in `faults`", {"value": 8}),
 )
 
 

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.lib.pipeline import any_of, register
-from haarware.hdl.video.register_map import ADDRESS_BITS, REGISTERS, Access
+from haarware.hdl.video.register_map import ADDRESS_BITS, MAILBOX_OFFSET, REGISTERS, Access
 
 AXI_LITE = {
     "awaddr": In(ADDRESS_BITS),
@@ -30,7 +30,8 @@ AXI_LITE = {
 
 class RegisterFile(wiring.Component):
     """`values[name]` is a register's content. Drive those that are only read, and set the bits of
-    sticky ones through `events[name]`; an event wins over a clear in the same cycle.
+    sticky ones through `events[name]`; an event wins over a clear in the same cycle. Drive `boxes`
+    with the mailbox's word for the `araddr` of two cycles before.
 
     One read and one write at a time, with every output registered. Each access is answered with
     OKAY: other addresses read as zero, and writes to them or to read-only registers do nothing.
@@ -46,6 +47,7 @@ class RegisterFile(wiring.Component):
             for r in REGISTERS
             if r.access is Access.STICKY
         }
+        self.boxes = Signal(32)
         super().__init__(AXI_LITE)
 
     def elaborate(self, platform: object) -> Module:
@@ -75,10 +77,12 @@ class RegisterFile(wiring.Component):
                     m.d.sync += value[low : low + 8].eq(self.wdata[low:])
 
     def _read(self, m: Module) -> None:
-        offered = self.arvalid & ~self.rvalid & ~self.arready
-        m.d.sync += self.arready.eq(offered)
+        fetching = Signal()
+        m.d.sync += fetching.eq(self.arvalid & ~self.rvalid & ~self.arready & ~fetching)
+        m.d.sync += self.arready.eq(fetching)
         m.d.sync += self.rvalid.eq(self.arready | (self.rvalid & ~self.rready))
-        words: list[Value] = []
+        in_mailbox = register(m, self.araddr >= MAILBOX_OFFSET, "reads_boxes")
+        words: list[Value] = [Mux(in_mailbox, self.boxes, 0)]
         for described in REGISTERS:
             chosen = register(
                 m, self.araddr[2:] == described.offset // 4, f"reads_{described.name}"

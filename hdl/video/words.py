@@ -11,7 +11,8 @@ from haarware.grouping import Box
 from haarware.hdl.lib.words import Fault
 
 PLACE_WORD = data.StructLayout({"x": 16, "y": 16, "width": 16, "height": 16})
-SCORE_WORD = data.StructLayout({"score": 32, "reserved": 32})
+SCORE_WORD = data.StructLayout({"score": 32, "reserved": 24, "class_index": 8})
+_CLASS_SHIFT = SCORE_WORD["class_index"].offset
 # The overlay draws this many boxes.
 MAX_DRAWN_BOXES = 256
 
@@ -25,21 +26,28 @@ class Flag(enum.IntFlag):
     OVERFLOW = Fault.OVERFLOW
     TOO_MANY_HITS = 16
     TOO_MANY_BOXES = 32
+    SHED = 64
 
 
-def box_words(boxes: Sequence[Box]) -> NDArray[np.uint64]:
-    """A row of two words for each box."""
+def box_words(boxes: Sequence[Box], classes: Sequence[str] = ()) -> NDArray[np.uint64]:
+    """A row of two words for each box of a model with these `classes`."""
+    numbers = [classes.index(box.class_name) if classes else 0 for box in boxes]
     fields = np.array(boxes, np.uint64).reshape(-1, 5)
     offsets = np.array([field.offset for _, field in PLACE_WORD], np.uint64)
-    return np.column_stack([(fields[:, :4] << offsets).sum(axis=1, dtype=np.uint64), fields[:, 4]])
+    places = (fields[:, :4] << offsets).sum(axis=1, dtype=np.uint64)
+    return np.column_stack([places, fields[:, 4] | np.array(numbers, np.uint64) << _CLASS_SHIFT])
 
 
-def word_boxes(words: NDArray[np.uint64]) -> list[Box]:
-    """Pairs of words as boxes. Reserved bits, if set, show in the score."""
-    return [
-        Box._make([*(place >> field.offset & 0xFFFF for _, field in PLACE_WORD), score])
-        for place, score in zip(words[::2].tolist(), words[1::2].tolist(), strict=False)
-    ]
+def word_boxes(words: NDArray[np.uint64], classes: Sequence[str] = ()) -> list[Box]:
+    """Pairs of words as boxes. Reserved bits and unknown classes, if any, show in the score."""
+    boxes = []
+    for place, score in zip(words[::2].tolist(), words[1::2].tolist(), strict=False):
+        x, y, width, height = (place >> field.offset & 0xFFFF for _, field in PLACE_WORD)
+        if (number := score >> _CLASS_SHIFT) < len(classes):
+            boxes.append(Box(x, y, width, height, score % (1 << _CLASS_SHIFT), classes[number]))
+        else:
+            boxes.append(Box(x, y, width, height, score))
+    return boxes
 
 
 def by_score(boxes: Sequence[Box]) -> list[Box]:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from haarware.grouping import group_hits
+from haarware.geometry import Size
+from haarware.grouping import group_for, group_hits
 from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
@@ -12,6 +13,7 @@ from haarware.sim.grouper import GrouperBench
 from haarware.sim.streams import Conditions
 from support.cascades import accept_all
 from support.hits import clustered_hits
+from support.networks import random_model
 
 CAPACITY, THRESHOLD, TOP_SCORE = 3000, 3, 2**15 - 1
 CASCADE = accept_all((24, 14)).model_copy(update={"score_base": TOP_SCORE - 3})
@@ -82,3 +84,44 @@ def test_the_bound_allows_for_the_closest_seeds_and_no_more():
 
 def test_the_cores_faults_reach_the_end_word(run):
     assert run([scattered(3, 20), scattered(3, 0)], faults=0b1010)[1] == [0b1010] * 2
+
+
+def outermost(model, level):
+    """Where a correction can take the windows in a level's corners."""
+    (width, height), border = model.window, model.border
+    for x in (-border - 4, level.width + border - width + 4):
+        for y in (-border - 4, level.height + border - height + 4):
+            yield level.number, x, y
+            for step, ratio in ((1, 52429), (-1, 81920))[: 1 + bool(level.number)]:
+                moved = (
+                    (((2 * place + side) * ratio + 2**16 >> 16) - side) >> 1
+                    for place, side in ((x, width), (y, height))
+                )
+                yield level.number + step, *moved
+
+
+@pytest.mark.parametrize("boxes", [[(7, 20)], [(12, 10), (24, 20), (1, 3), (7, 20), (12, 10)]])
+def test_classes_and_hits_outside_the_frame_group_as_in_software(boxes):
+    rng, frame = np.random.default_rng(len(boxes)), Size(200, 120)
+    model = random_model(
+        rng, (12, 10), classes=len(boxes), boxes=boxes, border=5, corrects=True, colour=None
+    )
+    plan = Plan(model, Options(frame=frame, boxes=True, min_score=0))
+    corners = [place for level in plan.levels for place in outermost(model, level)]
+
+    def rows(places, top_score):
+        scores = rng.integers(1, top_score + 1, len(places))
+        kinds = rng.integers(len(boxes), size=len(places))
+        return np.column_stack([places, scores, kinds])[:, : 4 + bool(model.classes)]
+
+    # Hits that are equal in place, and some in all else too.
+    crowd = np.tile(clustered_hits(rng, frame, model.window, 200, 1)[:, :3], (2, 1))
+    frames = [rows([place], 9) for place in corners]
+    frames += [rows([*corners, *crowd], top) for top in (2, model.max_hit_score)]
+    trace = GrouperBench(plan).run(frames, conditions=Conditions(0.2, 0.2))
+    assert trace.failure is None
+    found = [by_score(word_boxes(packet.words[:-1], model.classes)) for packet in trace.packets]
+    wanted = [group_for(model, hits, frame) for hits in frames]
+    assert list(map(repr, found)) == list(map(repr, wanted))
+    assert [] in found and len(found[-1]) > 20
+    assert {box.class_name for box in found[-1]} == set(model.classes or [None])
