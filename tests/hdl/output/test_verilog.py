@@ -126,7 +126,7 @@ def test_each_synchroniser_is_marked_and_constrained(design, text, suffix):
     assert ran.stderr == ""
     modules = re.findall(r"(?ms)^module core__(\w+)\((.*?)^endmodule", text)
     marked = {name: body for name, body in modules if body.count('ASYNC_REG = "TRUE"') >= 2}
-    assert len(marked) == 4
+    assert len(marked) == 8
     for name, body in marked.items():
         path = r"[/|*]+".join(name.split("__"))
         rule = "set_false_path" if ", posedge" in body else r"set_max_delay(?=.* 12\.5$)"

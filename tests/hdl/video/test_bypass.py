@@ -17,7 +17,8 @@ def test_video_is_whole_and_its_delay_fixed_while_no_result_is_taken():
     camera = {"clock_mhz": 59, "total": (LINE, HEIGHT), "buffer_depth": 16}
     options = Options(frame=(WIDTH, HEIGHT), camera=camera, overlay=True, max_hits=64)
     m, top = Module(), DetectorTop(Plan(SPOTS, options))
-    m.submodules.top, m.domains.core, m.domains.camera = top, ClockDomain(), ClockDomain()
+    m.submodules.top = top
+    m.domains += [ClockDomain("core"), ClockDomain("camera")]
     m.d.comb += [top.aclk.eq(ClockSignal("core")), top.s_axis_video_aclk.eq(ClockSignal("camera"))]
     frames = np.array([spotted(n, WIDTH, HEIGHT, 1) for n in range(FRAMES)])
     sent_at, shown, shown_at = [], [], []
