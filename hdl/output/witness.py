@@ -13,7 +13,7 @@ from PIL import Image
 
 from haarware.geometry import Level
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.system.reference import Expected, Reference
+from haarware.hdl.system.reference import Expected, Reference, in_colour
 from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
 from haarware.reference.pyramid import shrink
@@ -39,6 +39,7 @@ def find_witness(plan: Plan, frames: Iterable[Grey] = ()) -> Grey | None:
     """The first of `frames` that has results and stays within capacity, or a drawn one."""
     reference = Reference(plan)
     for frame in chain(frames, _drawn_frames(plan)):
+        frame = in_colour(frame, plan.cascade.colour)
         expected = reference.expected(frame)
         if result_count(expected) and not expected.flags:
             return frame

@@ -14,8 +14,9 @@ from haarware.hdl.planning.cycles import Depths, Workload, window_depths, worst_
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.target import Resources
-from haarware.media.pictures import Grey, Picture, as_grey
+from haarware.media.pictures import Grey, Picture
 from haarware.model.cascade import Cascade
+from haarware.reference.colour import as_channel
 
 # A crowded frame gives the tail this many times the work of the slowest sample.
 CROWDING = 1.15
@@ -54,8 +55,10 @@ class Estimator:
 
     @cached_property
     def frames(self) -> list[Grey]:
-        frame = self.base.frame
-        return [fit(as_grey(sample), frame) for sample in self._samples] or [busy_scene(frame)]
+        """The samples as the core sees them."""
+        frame, colour = self.base.frame, self.base.cascade.colour
+        frames = [fit(as_channel(sample, colour), frame) for sample in self._samples]
+        return frames or [busy_scene(frame)]
 
     def _count_resources(self, options: Options) -> Resources:
         return self._plan(options).resources

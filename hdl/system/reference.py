@@ -14,7 +14,9 @@ from haarware.hdl.video.outlines import THICKNESS
 from haarware.hdl.video.overlay import WHITE
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag
 from haarware.media.pictures import Picture
+from haarware.model.cascade import Colour
 from haarware.reference import Scanner
+from haarware.reference.colour import as_channel
 from haarware.results.drawing import COLOUR
 
 
@@ -49,6 +51,18 @@ def outlined(frame: NDArray[np.uint8], boxes: Sequence[Box]) -> NDArray[np.uint8
         outline[THICKNESS:-THICKNESS, THICKNESS:-THICKNESS] = False
         drawn[y : y + height, x : x + width][outline] = COLOUR if frame.ndim == 3 else WHITE
     return drawn
+
+
+def in_colour(frame: NDArray[np.uint8], colour: Colour | None) -> NDArray[np.uint8]:
+    """For a model that looks at `colour`, an RGB frame that it sees as nearly this grey one."""
+    if colour is None or frame.ndim == 3:
+        return frame
+    # From the colour that it sees as darkest to the brightest, one step of one primary at a time.
+    rising = (np.arange(3 * 255 + 1)[:, None] + np.arange(3)) // 3
+    palette = np.where(np.array(colour.weights) < 0, 255 - rising, rising).astype(np.uint8)
+    seen = as_channel(palette[None], colour).astype(int)
+    nearest: NDArray[np.uint8] = palette[abs(seen - np.arange(256)[:, None]).argmin(axis=1)]
+    return nearest[frame]
 
 
 def with_channels(options: Options, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:

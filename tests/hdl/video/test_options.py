@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from haarware import Detector
 from haarware.errors import InputError
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import design_plan, generate, propose
@@ -16,6 +17,7 @@ from haarware.hdl.system.reference import Reference, outlined
 from haarware.hdl.system.top import detector_ports
 from haarware.hdl.video.register_map import register_table
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, box_words
+from haarware.model.cascade import Colour
 from haarware.results.drawing import draw_boxes
 from haarware.sim import detector as simulation
 from haarware.sim import streams
@@ -23,6 +25,7 @@ from haarware.sim.comparison import word_differences
 from haarware.sim.detector import frame_beats, run_detector, verify
 from haarware.sim.probe import line_hashes, take_lines
 from support.needs import needs_tool
+from support.networks import changed
 from support.spots import SPOTS, spotted
 
 
@@ -103,6 +106,19 @@ def test_all_options_work_together_behind_a_camera(everything):
     result = verify(everything, [spotted(n, 24, 16, colour=True) for n in range(6)])
     assert result.mismatches == []
     assert all(frame.boxes for frame in result.frames)
+
+
+def test_a_colour_model_takes_rgb_and_its_boxes_are_clipped(tmp_path):
+    colour = Colour(weights=(-90, 20, 330), offset=-700)
+    model = changed(SPOTS, colour=colour, boxes=[(12, 3)])
+    design = generate(model, (24, 16), tmp_path, overlay=True)
+    assert "localparam HITS = 0;" not in next(tmp_path.glob("testbench/*.v")).read_text()
+    pictures = [spotted(n, 24, 16, colour=True) for n in range(8)]
+    result = verify(design, pictures)
+    assert result.mismatches == []
+    boxes = [frame.boxes for frame in result.frames]
+    assert boxes == [Detector(model).detect(picture) for picture in pictures]
+    assert any(box.x == 0 and box.width < 12 for found in boxes for box in found)
 
 
 @needs_tool("iverilog")
