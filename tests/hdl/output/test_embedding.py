@@ -51,14 +51,14 @@ def test_the_component_finds_the_hits_inside_a_design_with_its_own_clock():
 
 def test_two_components_with_cameras_leave_their_parents_domains_alone():
     m, camera = Module(), {"clock_mhz": 1, "total": (10, 10)}
-    m.domains += [ClockDomain("sync"), ClockDomain("pixel")]
+    own = {name: ClockDomain(name) for name in ("sync", "pixel")}
+    m.domains += own.values()
     circuit = haarware.propose(SPOTS, (6, 6), camera=camera)
     for name in ("left", "right"):
         m.submodules[name] = core = circuit.component()
         m.d.comb += [core.aclk.eq(ClockSignal()), core.s_axis_video_aclk.eq(ClockSignal("pixel"))]
     domains = Fragment.get(m, None).prepare().fragment.domains
-    assert domains["sync"].clk is not domains["pixel"].clk
-    assert sum(name.endswith(("_sync", "_pixel")) for name in domains) == 4
+    assert {name: domains[name] for name in own} == own
 
 
 @needs_tool("verilator")
