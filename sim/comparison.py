@@ -108,17 +108,13 @@ def named(problems: Iterator[str], name: str) -> list[str]:
 def word_differences(words: NDArray[np.uint64], expected: Expected) -> Iterator[str]:
     hits, boxes = read_words(words, expected.boxes is not None)
     if boxes is None or expected.boxes is None:
-        yield from differences(hits, int(words[-1]), expected.hits)
+        problems = _hit_differences(hits, expected.hits)
+        yield from _with_end_word(problems, int(words[-1]), len(expected.hits), expected.flags)
         return
     if len(words) % 2 == 0:
         yield "a box has only one of its two words"
     problems = _box_differences(boxes, expected.boxes, expected)
     yield from _with_end_word(problems, int(words[-1]), len(expected.boxes), expected.flags)
-
-
-def differences(hits: NDArray[np.int32], end_word: int, wanted: NDArray[np.int32]) -> Iterator[str]:
-    """How a frame's hits and end word depart from the reference's hits."""
-    return _with_end_word(_hit_differences(hits, wanted), end_word, len(wanted), Flag(0))
 
 
 def _with_end_word(problems: Iterator[str], word: int, count: int, flags: Flag) -> Iterator[str]:

@@ -1,15 +1,16 @@
 """The whole flow on one photograph: model, Verilog, simulation, boxes."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
 from haarware.grouping import Box, group_hits
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.detector.scenes import portrait
-from haarware.hdl.output.design import Design
+from haarware.hdl.output.design import Design, add_files
 from haarware.model.file import load_model
 from haarware.results.drawing import draw_boxes
-from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.detector import Verification, verify
 
@@ -32,6 +33,6 @@ def demo(out: PathLike, *, progress: Progress = silent) -> Demo:
     boxes, picture = [], design.folder / "haarware_demo.png"
     for result in verification.frames:
         boxes = group_hits(result.hits, cascade.window, min_score=cascade.min_score)
-        with replacing(picture) as scratch:
-            draw_boxes(result.frame, boxes).save(scratch)
+        draw_boxes(result.frame, boxes).save(content := io.BytesIO(), "png")
+        design = add_files(design, {picture.name: content.getvalue()})
     return Demo(design, verification, boxes, picture)

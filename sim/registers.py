@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.output.witness import result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.register_map import MAILBOX_OFFSET, REGISTERS, Access
 from haarware.hdl.video.words import Flag
 from haarware.sim.comparison import word_differences
-from haarware.sim.streams import Beats, BusAction, BusStep, OutputPacket, Reading, pause
+from haarware.sim.streams import BeatFlag, Beats, BusAction, BusStep, OutputPacket, Reading, pause
 
 _OFFSETS = {register.name: register.offset for register in REGISTERS}
 _OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": MAILBOX_OFFSET - 4}
@@ -33,7 +32,7 @@ class RegisterCheck:
     """A processor's program, the video that goes with it, and what both should give.
 
     After the run's own frames, whose results are `sent`, come `witness` at a threshold that only
-    its best result reaches; a line while disabled; a line that is cut short; and `witness` at a
+    its best result reaches; a line while disabled; and `witness` with a line too long, at a
     threshold that nothing reaches. `witness` is a frame's beats and its results.
     """
 
@@ -63,13 +62,17 @@ class RegisterCheck:
 
     def after(self) -> list[Beats]:
         wait, line = self.before(), self._beats[: self.plan.beats_per_line]
-        return [wait, self._beats, wait, line, wait, line, self._beats, wait]
+        # The circuit drops the surplus beat, so it sees the same frame.
+        faulty = np.insert(self._beats, len(line), 0, axis=0)
+        faulty[len(line) - 1, -1] ^= BeatFlag.LAST
+        faulty[len(line), -1] = BeatFlag.LAST
+        return [wait, self._beats, wait, line, wait, faulty, wait]
 
     def differences(
         self, readings: Sequence[Reading], packets: Sequence[OutputPacket], exact_gap: bool
     ) -> Iterator[str]:
         """`packets` are those of `after`. Without `exact_gap`, any count of cycles above 0 does."""
-        gap = packets[2].cycle - packets[1].cycle if exact_gap and len(packets) > 2 else None
+        gap = packets[1].cycle - packets[0].cycle if exact_gap and len(packets) > 1 else None
         for (name, value, irq, when), reading in zip(self._wanted, readings, strict=False):
             wanted = (gap or reading.value or 1) if value is None else value
             if reading.value != wanted:
@@ -78,11 +81,11 @@ class RegisterCheck:
                 yield f"irq {when}: circuit {reading.irq:d}, reference {irq:d}"
             if reading.error:
                 yield f"an access {when} was not answered with OKAY"
-        for packet, least in zip(packets[::2], (self._best, self._best + 1), strict=False):
-            for problem in word_differences(packet.words, self._reaching(least)):
+        trials = (self._best, Flag(0)), (self._best + 1, Flag.LONG_LINE)
+        for packet, (least, flags) in zip(packets, trials, strict=False):
+            expected = self._reaching(least)._replace(flags=flags)
+            for problem in word_differences(packet.words, expected):
                 yield f"at a threshold of {least}: {problem}"
-        if len(packets) > 1 and not END_WORD.from_bits(int(packets[1].words[-1])).faults:
-            yield "a frame that was cut short has no flag"
 
     def _reaching(self, least: int) -> Expected:
         hits, boxes, flags = self._expected
@@ -124,10 +127,10 @@ class RegisterCheck:
         self._write(control=1)
 
     def _after_a_fault(self) -> None:
-        self._wait("after a frame that was cut short", ends=2, lines=1 + self.plan.frame.height)
+        self._wait("after a frame with a long line", ends=1, lines=self.plan.frame.height)
         self._irq = True
-        self._read(frames=self.ends, results=0, cycles=None, faults=Flag.EARLY_START)
-        self._write(irq_status=_FAULT_EVENT, faults=Flag.EARLY_START)
+        self._read(frames=self.ends, results=0, cycles=None, faults=Flag.LONG_LINE)
+        self._write(irq_status=_FAULT_EVENT, faults=Flag.LONG_LINE)
         self._when, self._irq = "after a fault was cleared", False
         self._read(irq_status=_FRAME_EVENT, faults=0)
         self.steps.append(BusStep(BusAction.RESUME))

@@ -9,7 +9,10 @@ import pytest
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.output.design import open_design
 from haarware.model.cascade import Cascade, Stage, Stump
-from haarware.sim.comparison import differences
+from haarware.sim.comparison import word_differences
+from haarware.hdl.lib.words import hit_words
+from haarware.hdl.system.reference import Expected
+from haarware.hdl.video.words import Flag
 from haarware.sim.compiler import Simulator
 from haarware.sim.detector import verify
 from support import oracle
@@ -169,8 +172,13 @@ def test_pictures_of_another_size_are_fitted(small):
 def test_differences_name_the_place_and_both_values():
     wanted = np.array([[0, 1, 2, 30], [1, 4, 5, 60], [2, 0, 0, 1]])
     found = np.array([[0, 1, 2, 31], [1, 7, 7, 9], [2, 0, 0, 1], [2, 0, 0, 1]])
-    assert list(differences(wanted, 3, wanted)) == []
-    assert list(differences(found, 4 | 2 << 32, wanted)) == [
+
+    def differences(hits, end_word):
+        words = np.append(hit_words(hits), np.uint64(end_word))
+        return list(word_differences(words, Expected(wanted, None, Flag(0))))
+
+    assert differences(wanted, 3) == []
+    assert differences(found, 4 | 2 << 32) == [
         "the end word flags a fault: LONG_LINE",
         "level 0, x 1, y 2: circuit score 31, reference score 30",
         "level 1, x 4, y 5: circuit no hit, reference score 60",
