@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -167,3 +170,31 @@ def test_grey_is_refused_as_colour_by_name(tmp_path, mode):
         as_colour(tmp_path / "a.png")
     with pytest.raises(InputError, match="the picture is grey"):
         as_colour(GREY)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_no_more(tmp_path, progressive):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(GREY).convert("RGB").save(path, progressive=progressive)
+    whole, expected = path.read_bytes(), read_picture(path)
+    path.write_bytes(whole[:-2])
+    assert np.array_equal(read_picture(path), expected)
+    path.write_bytes(whole[:-40])
+    with pytest.raises(InputError, match="truncated"):
+        read_picture(path)
+
+
+def test_a_folder_gives_rarer_formats_and_counts_what_it_skips(tmp_path, caplog):
+    ramp = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (32, 1))
+    # Stored on its side, as a phone does.
+    shutil.copy(Path(__file__).parent / "fixtures" / "ramp.heic", tmp_path / "a.HEIC")
+    image = Image.fromarray(ramp).convert("RGB")
+    image.save(tmp_path / "b.mpo", save_all=True, append_images=[image])
+    image.save(tmp_path / "c.tga")
+    for name in ("d.CR2", "e.cr2", "f", "notes.txt"):
+        (tmp_path / name).touch()
+    paths = find_pictures([tmp_path])
+    assert [np.abs(read_picture(path) - ramp.astype(int)).max() < 6 for path in paths] == [True] * 3
+    assert read_picture_size(paths[0]) == (64, 32)
+    assert "Skipped 3 of the files" in caplog.text
+    assert "2 .cr2, 1 with no suffix" in caplog.text
