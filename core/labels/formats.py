@@ -100,8 +100,13 @@ def _read_folder(found: DataSet, purpose: Purpose) -> Located:
     if found.format:
         files = found.by_format[found.format]
         by_stem = found.format not in ONE_FILE_A_PICTURE and not _named_after_pictures(found, files)
-        located = _located(found.choose(files, purpose, by_stem), found.folder)
+        chosen = found.choose(files, purpose, by_stem)
+        located = _located(chosen, found.folder)
         _check_labelled_once(located, found.folder)
+        if chosen == files and (spare := len(found.pictures) - len(located)) > 0:
+            log.warning(
+                "Pictures in %s that no label file names, left out: %d", found.folder, spare
+            )
         return located
     if tables := found.by_format.get("detections"):
         raise InputError(
@@ -111,8 +116,8 @@ def _read_folder(found: DataSet, purpose: Purpose) -> Located:
     if located := _outside(found):
         files = list(dict.fromkeys(entry.file for entry, _ in located))
         if not _named_after_pictures(found, files):
-            chosen = found.choose(files, purpose, by_stem=True)
-            located = [(entry, picture) for entry, picture in located if entry.file in chosen]
+            kept = set(found.choose(files, purpose, by_stem=True))
+            located = [(entry, picture) for entry, picture in located if entry.file in kept]
         _check_labelled_once(located, found.folder)
         return located
     if found.unread:

@@ -52,10 +52,17 @@ def locate_pictures(entries: Sequence[Entry], data_set: Path | None = None) -> l
 
 
 def index_by_stem(files: Iterable[Path]) -> Index:
+    """List each file by its stem, and by its folder's name and stem."""
     index = defaultdict(list)
     for file in files:
         index[plain(file.stem)].append(file)
+        index[plain(f"{file.parent.name}/{file.stem}")].append(file)
     return index
+
+
+def look_up(index: Index, folder: str, stem: str) -> list[Path]:
+    """The frames of many clips share their names, so a folder that matches narrows the search."""
+    return index.get(plain(f"{folder}/{stem}")) or index.get(plain(stem), [])
 
 
 def plain(name: str) -> str:
@@ -144,10 +151,11 @@ def _search(entry: Entry, indexes: Sequence[Index], within: set[Path]) -> Path |
     file = entry.file
     for name in map(Path, entry.names):
         has_suffix = name.suffix.lower() in PICTURE_SUFFIXES
+        folder = name.parent.name or file.parent.name
         candidates = [
             path
             for index in indexes
-            for path in index.get(plain(name.stem if has_suffix else name.name), ())
+            for path in look_up(index, folder, name.stem if has_suffix else name.name)
             if (not has_suffix or path.suffix.lower() == name.suffix.lower())
             and (not within or path.parent in within)
         ]

@@ -32,7 +32,6 @@ _NUMBER = re.compile(r"(?<![\w./-])(?<!\d:)-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w.:/-]
 _WORD = re.compile(r"""[^\s,;"'<>/\\|=:\[\]{}]+""")
 _OPENCV_LINE = re.compile(rf"""\.(?:{_SUFFIX})["']?\s+\d+(?:[ \t]+-?[\d.]+){{4}}""", re.IGNORECASE)
 _WIDER_LINES = re.compile(rf"\.(?:{_SUFFIX})[ \t]*[\r\n]+\d+[ \t]*[\r\n]+\d+ \d", re.IGNORECASE)
-_ENDS_IN_PICTURE = re.compile(rf"""\.(?:{_SUFFIX})["']?\s*$""", re.IGNORECASE)
 
 
 def start_of(path: Path) -> str:
@@ -87,14 +86,14 @@ def may_hold_labels(path: Path, names: Collection[str], stems: Collection[str]) 
     if path.suffix.lower() in PACKED_SUFFIXES:
         return True
     text = start_of(path)
-    lines = [line for line in text.splitlines() if line and not _ENDS_IN_PICTURE.search(line)]
-    counts = [len(_NUMBER.findall(line)) for line in lines]
+    lines = [line for line in plain(text).replace("\\", "/").splitlines() if line.strip()]
+    counts = [len(_NUMBER.findall(_without_last_name(line, names))) for line in lines]
     numbers, stem = sum(counts), plain(path.stem)
     if numbers < MIN_NUMBERS or re.search("haarware-|<opencv_storage", text[:1024]):
         return False
     if stem in names or stem in stems:
         return True
-    words = {word for word in _WORD.findall(plain("\n".join(lines)))}
+    words = set(_WORD.findall(plain(text)))
     # A name with spaces shows as its last word. A short number is seldom meant as a name.
     mentioned = [w for w in words if w in names or (w in stems and (len(w) > 4 or not w.isdigit()))]
     if mentioned and numbers >= MIN_NUMBERS * len(mentioned):
@@ -103,3 +102,9 @@ def may_hold_labels(path: Path, names: Collection[str], stems: Collection[str]) 
     if is_markup:
         return re.search(r"(?i)\b(b(ounding_?|nd)?box(es)?|x_?min|polygon)\b", text) is not None
     return 2 * sum(count >= 4 for count in counts) >= len(lines)
+
+
+def _without_last_name(line: str, names: Collection[str]) -> str:
+    """In a list of pictures, numbers may be parts of names."""
+    start, _, last = line.rpartition("/")
+    return f"{start}/" if last.strip(" \t\"'") in names else line

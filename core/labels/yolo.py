@@ -12,7 +12,7 @@ from haarware.labels.fields import (
     label_lines,
     outline_label,
 )
-from haarware.labels.locating import PICTURE_FOLDERS, closest, index_by_stem, plain
+from haarware.labels.locating import PICTURE_FOLDERS, closest, index_by_stem, look_up
 from haarware.labels.types import Entry, Label
 from haarware.media.folders import is_file
 
@@ -26,7 +26,8 @@ def label_files(pictures: Sequence[Path], texts: Sequence[Path] = ()) -> list[Pa
         return files
     index = index_by_stem(texts)
     return [
-        closest(index.get(plain(x.stem), ()), x.parent, (), f"the labels of {x}") for x in pictures
+        closest(look_up(index, x.parent.name, x.stem), x.parent, (), f"the labels of {x}")
+        for x in pictures
     ]
 
 

@@ -54,7 +54,7 @@ def _stretch(used: NDArray[Any]) -> NDArray[np.uint8]:
     gaps = np.diff(used.astype(np.float64))
     step = gaps.min(initial=LEVELS)
     lower, upper = np.percentile(used, (25, 75), method="nearest")
-    places = np.cumsum([0, *np.minimum(gaps, max(MAX_GAP * (upper - lower), step))])
+    places = np.cumsum([0.0, *np.minimum(gaps, max(MAX_GAP * (upper - lower), step))])
     places *= min(255 / max(places[-1], 1), MAX_GAIN / step)
     places += (255 - places[-1]) * used[0] / LEVELS  # A blank white frame stays white.
     return np.asarray(np.interp(np.arange(LEVELS), used, places).round(), np.uint8)

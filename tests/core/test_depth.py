@@ -66,3 +66,8 @@ def test_a_blank_scene_stays_blank_and_a_small_object_in_one_shows():
     small = SCENE[::16, ::16]
     pixels[100:138, 100:132] = 31000 + 4 * small.astype(np.uint16)
     assert np.corrcoef(as_grey(pixels)[100:138, 100:132].ravel(), small.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(("level", "grey"), [(301, 1), (32769, 128), (65533, 255)])
+def test_a_picture_of_one_level_keeps_its_brightness(level, grey):
+    assert (as_grey(np.full((20, 20), level, np.uint16)) == grey).all()

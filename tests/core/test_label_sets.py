@@ -9,6 +9,7 @@ from PIL import Image
 
 from haarware import InputError, read_picture
 from haarware.labels import holds_labels, read_labels
+from support.mutation import mutants
 
 BOX = (20, 10, 40, 30)  # In a picture of 200x100.
 YOLO = "0 0.2 0.25 0.2 0.3"
@@ -126,6 +127,7 @@ def test_the_folder_of_pictures_finds_the_labels_beside_it(labels):
     [
         ("boxes.csv", "a.png,20,10,60,40,cat"),
         ("boxes.csv", "picture;links;oben;rechts;unten\na.png;20;10;60;40".encode("utf-16")),
+        ("boxes.csv", "20,10,60,40,pictures/a.png"),
         ("train.txt", "a.png 20,10,60,40,0"),
         ("via.json", {"a.png12": {"filename": "a.png", "regions": [{"x": 2, "y": 1, "r": 4}]}}),
         ("via.json", '{"a.png":{"x":20,"y":10,"r":4}}'),
@@ -302,3 +304,18 @@ def test_xml_in_an_undeclared_encoding_says_how_to_save_it():
     write({"a.png": None, "a.xml": VOC.replace("cat", "小狗").encode("gbk")})
     with pytest.raises(InputError, match="save it as UTF-8"):
         read_labels("set")
+
+
+@pytest.mark.parametrize("name", NAMED | NAMELESS)
+def test_a_damaged_file_gives_one_line_or_sound_boxes(name):
+    write({name: (NAMED | NAMELESS)[name], "a.png": None})
+    file = Path("set", name)
+    for content in mutants(file.read_bytes(), 100):
+        file.unlink()  # Overwriting would wait for the disk.
+        file.write_bytes(content)
+        try:
+            labels = [label for picture in read_labels("set") for label in picture.labels]
+        except InputError as error:
+            assert "\n" not in str(error), content
+        else:
+            assert all(np.isfinite(x[:4]).all() and min(x.width, x.height) > 0 for x in labels)
