@@ -14,12 +14,13 @@ from haarware.hdl.lib.pipeline import (
     register,
     strobes,
 )
+from haarware.hdl.lib.wide_products import WIDE_LATENCY, wide_multiply
 from haarware.hdl.video.grouping import Grouping
 
 # Centres and sizes are in half pixels.
 _FRACTION_BITS = SCALE_BITS + 1
 # Cycles after a hit comes, at which each of these is known.
-_SCALED = 1 + MULTIPLY_LATENCY
+_SCALED = 1 + WIDE_LATENCY
 _MIDDLE, _EDGES, _CENTRE, _OFFSET, _, _COMPARED, _WEIGHED = range(_SCALED + 1, _SCALED + 8)
 _AXES = (("x", "left", "right"), ("y", "top", "bottom"))
 
@@ -95,7 +96,7 @@ class Ballot(wiring.Component):
         """A hit's two edges along one axis, as its middle less and plus its reach."""
         grouping, (name, *sides) = self.grouping, _AXES[axis]
         bits, scales = grouping.loose_bits[axis], LEVEL_SCALES[: grouping.levels]
-        corner = multiply(m, hits[1][name], scale, f"{name}_corner", Shape(bits + SCALE_BITS))
+        corner = wide_multiply(m, scale, hits[1][name], f"{name}_corner", Shape(bits + SCALE_BITS))
         to_middle = grouping.window[axis] - 2 * grouping.overhang
         rounding_and_margin = 2 * grouping.margin + 1 << SCALE_BITS
         offsets = [to_middle * factor + rounding_and_margin for factor in scales]
@@ -107,7 +108,7 @@ class Ballot(wiring.Component):
             scaled = lookup(hits[_SCALED].level, [sizes[0] * factor for factor in scales])
         else:
             size = register(m, lookup(hits[0].class_index, sizes), f"{name}_size")
-            scaled = multiply(m, size, scale, f"{name}_scaled_size")
+            scaled = wide_multiply(m, scale, size, f"{name}_scaled_size", middle.shape())
         reach = register(m, scaled, f"{name}_reach")
         return (
             register(m, (middle - reach) >> _FRACTION_BITS, sides[0], bits),

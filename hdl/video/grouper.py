@@ -6,10 +6,12 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.grouping import LEVEL_SCALES
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.memories import BankedRam
-from haarware.hdl.lib.pipeline import any_of, register, strobes
+from haarware.hdl.lib.pipeline import any_of, bits_for, register, strobes
+from haarware.hdl.lib.wide_products import blocks_for
 from haarware.hdl.lib.words import END_WORD, HIT_WORD, OUTPUT_BEAT
 from haarware.hdl.video.ballot import Ballot
 from haarware.hdl.video.grouping import Grouping
@@ -45,13 +47,15 @@ class GrouperSpec:
         sizes = self.grouping
         hit, edges, total = sizes.hit.size, 2 * sum(sizes.loose_bits), sizes.total_bits
         rams = fabric.block_count(hit, sizes.capacity)
+        # Of x and y, and of the width and the height where classes differ in them.
+        scalings = 2 + sum(len(set(sides)) > 1 for sides in zip(*sizes.sizes, strict=True))
         return Cost(
             luts=230 + hit * (3 + rams // 6) + 6 * (edges + total),
             adder_bits=hit + 9 * edges + 7 * total,
             chains=36,
-            flip_flops=370 + 18 * hit + 22 * edges + 9 * total,
+            flip_flops=410 + 19 * hit + 22 * edges + 9 * total,
             rams=rams,
-            multipliers=6 + sum(len(set(sides)) > 1 for sides in zip(*sizes.sizes, strict=True)),
+            multipliers=4 + scalings * blocks_for(bits_for(LEVEL_SCALES[sizes.levels - 1])),
         )
 
 

@@ -118,11 +118,8 @@ class Loader(wiring.Component):
 
     def _divide(self, m: Module, start: Value) -> tuple[Value, Value, Value]:
         """The window's mean and gain, and a pulse when they are known."""
-        network, area, given = (
-            self.program.network,
-            inner_area(self.window),
-            self.statistics.payload,
-        )
+        network, area = self.program.network, inner_area(self.window)
+        given = self.statistics.payload
         damped = register(m, given.contrast + network.damping, "damped")
         m.submodules.mean = mean = SerialQuotient(bits_for(area), 8)
         m.submodules.gain = gain = SerialQuotient(len(damped), GAIN_BITS)
@@ -141,11 +138,8 @@ class Loader(wiring.Component):
     def _walk(self, m: Module, taking: Value) -> tuple[Value, Value, Value]:
         """The next pixel, and whether it is the last of a tile and of the window."""
         (width, height), tiling, beat = self.window, self.program.tiling, self.pixels.payload
-        row, column, place = (
-            Signal(range(height)),
-            Signal(range(width)),
-            Signal(range(len(beat) + 1)),
-        )
+        row, column = Signal(range(height)), Signal(range(width))
+        place = Signal(range(len(beat) + 1))
         last_row, ends_beat = Signal(), Signal(init=len(beat) == 1)
         last_column = column == width - 1
         with m.If(taking):

@@ -7,29 +7,20 @@ from amaranth.lib.wiring import In, Out
 from haarware.hdl.detector.network.program import NetworkProgram
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.fabric import Fabric
-from haarware.hdl.lib.pipeline import (
-    MULTIPLY_LATENCY,
-    bits_for,
-    delay,
-    history,
-    lookup,
-    multiply,
-    register,
-)
+from haarware.hdl.lib.pipeline import bits_for, delay, history, lookup, register
 from haarware.hdl.lib.roms import ROM_LATENCY, add_rom, rom_depth
 from haarware.hdl.lib.saturation import saturated, squeezed
+from haarware.hdl.lib.wide_products import WIDE_LATENCY, blocks_for, wide_multiply
 
 HIDDEN, OUTPUT = unsigned(8), signed(16)
 SCALE_BITS = 8
-# The widest signed factor of a multiplier block.
-BLOCK_BITS = 18
 # The table is wide and shallow, so block RAMs would be nearly empty.
 MOST_WORDS_IN_LOGIC = 128
 
 # Cycles from a group's sums to each stage of its first beat. Further beats follow, one a cycle.
 HELD = 1
 BIASED = HELD + 1
-SCALED = BIASED + MULTIPLY_LATENCY + 1
+SCALED = BIASED + WIDE_LATENCY
 # A hidden layer's beat is then shifted, and clamped into `word`.
 PACKED = SCALED + 2
 # A final layer's `lane` is picked, shifted, and clamped into `output`.
@@ -96,7 +87,7 @@ class Rescaler(wiring.Component):
         held = program.sum_bits * program.array.outputs
         holding = Cost(luts=held - program.sum_bits * program.lanes, flip_flops=held)
         clamping = Cost(luts=8 + 9 * len(program.shifts(final=False)), flip_flops=20)
-        blocks = 1 + (program.sum_bits > BLOCK_BITS)
+        blocks = blocks_for(program.sum_bits)
         scaling = Cost(multipliers=blocks, flip_flops=4 * program.sum_bits + 24 * blocks + 16)
         lane = adders(1, program.sum_bits) + scaling + adders(blocks - 1, 10) + clamping
         sending = Cost(
@@ -120,7 +111,8 @@ class Rescaler(wiring.Component):
             total = held[lane] + factors.biases[lane]
             biased = register(m, total, f"biased{lane}", signed(program.sum_bits))
             scale = register(m, factors.scales[lane], f"scale{lane}")
-            scaled.append(_scale(m, biased, scale, program.scaled_bits, f"scaled{lane}"))
+            shape = signed(program.scaled_bits)
+            scaled.append(wide_multiply(m, biased, scale, f"scaled{lane}", shape))
         shift = delay(m, factors.shift, SCALED - HELD, "shift")
         self._pack(m, scaled, shift)
         self._send(m, scaled, shift)
@@ -158,15 +150,6 @@ class Rescaler(wiring.Component):
         """Whether some beat is at this stage."""
         ago = history(m, self.announce, GROUP_LEAD + stage + self.program.beats - 2, "announced")
         return register(m, Cat(ago[-self.program.beats :]).any(), "packing")
-
-
-def _scale(m: Module, value: Value, scale: Value, bits: int, name: str) -> Value:
-    """A value too wide for one multiplier block takes two, and their sum a cycle of its own."""
-    if len(value) <= BLOCK_BITS:
-        return register(m, multiply(m, value, scale, f"{name}_whole"), name, signed(bits))
-    low = multiply(m, value[: BLOCK_BITS - 1], scale, f"{name}_low")
-    high = multiply(m, value.shift_right(BLOCK_BITS - 1), scale, f"{name}_high")
-    return register(m, low + high.shift_left(BLOCK_BITS - 1), name, signed(bits))
 
 
 def _pick(choices: list[Value], index: Value) -> Value:

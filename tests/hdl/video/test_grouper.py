@@ -102,7 +102,7 @@ def outermost(model, level):
 
 @pytest.mark.parametrize("boxes", [[(7, 20)], [(12, 10), (24, 20), (1, 3), (7, 20), (12, 10)]])
 def test_classes_and_hits_outside_the_frame_group_as_in_software(boxes):
-    rng, frame = np.random.default_rng(len(boxes)), Size(200, 120)
+    rng, frame = np.random.default_rng(len(boxes)), Size(1900, 1000)
     model = random_model(
         rng, (12, 10), classes=len(boxes), boxes=boxes, border=5, corrects=True, colour=None
     )
@@ -115,7 +115,7 @@ def test_classes_and_hits_outside_the_frame_group_as_in_software(boxes):
         return np.column_stack([places, scores, kinds])[:, : 4 + bool(model.classes)]
 
     # Hits that are equal in place, and some in all else too.
-    crowd = np.tile(clustered_hits(rng, frame, model.window, 200, 1)[:, :3], (2, 1))
+    crowd = np.tile(clustered_hits(rng, frame, model.window, 300, 1)[:, :3], (2, 1))
     frames = [rows([place], 9) for place in corners]
     frames += [rows([*corners, *crowd], top) for top in (2, model.max_hit_score)]
     trace = GrouperBench(plan).run(frames, conditions=Conditions(0.2, 0.2))
