@@ -14,7 +14,7 @@ from haarware.labels.folders import ONE_FILE_A_PICTURE, DataSet
 from haarware.labels.lists import read_list
 from haarware.labels.locating import locate_pictures, plain
 from haarware.labels.sniffing import is_prose, json_format, start_of
-from haarware.labels.splits import PREFERRED, Purpose
+from haarware.labels.splits import Purpose
 from haarware.labels.types import Entry, LabelledPicture
 from haarware.labels.yolo import label_files
 from haarware.media.folders import is_folder, note_skipped
@@ -143,7 +143,7 @@ def _read_yolo_folder(found: DataSet, purpose: Purpose) -> Located:
     from haarware.labels.yolo_sets import read_description, read_yolo_pictures, read_yolo_set
 
     for file in found.descriptions[:1]:
-        if any(split in read_description(file).splits for split in PREFERRED[purpose]):
+        if read_description(file).splits:
             return _as_named(read_yolo_set(file, purpose))
     note_skipped(found.folder, found.files, PICTURE_SUFFIXES)
     files = dict(zip(found.pictures, found.yolo_files, strict=True))

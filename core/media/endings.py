@@ -1,12 +1,14 @@
 """Whether a video file ends where its container says. FFmpeg stops at a cut without an error."""
 
 import os
+import re
 from pathlib import Path
 from typing import IO
 
 MATROSKA, MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", 0x18538067
 MP4_STARTS = (b"ftyp", b"styp", b"moov", b"mdat", b"wide", b"free")
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+PROGRAM_START = b"\0\0\1"
 # Bytes in a transport stream's packet, and before its sync byte.
 TRANSPORT_PACKETS = ((188, 0), (192, 4), (204, 0))
 
@@ -20,6 +22,10 @@ def is_cut_off(path: Path) -> bool:
             return _matroska_end(file, size) > size
         if start.startswith(b"RIFF"):
             return _riff_end(file, size) > size
+        if start.startswith(b"FLV"):
+            return not _ends_with_flv_tag(file, size)
+        if start.startswith(PROGRAM_START + b"\xba"):
+            return not _ends_with_program_packet(_read(file, max(size - 2**17, 0), 2**17))
         if start.startswith(b"\xff\xd8"):  # JPEG pictures, one after another.
             return b"\xff\xd9" not in _read(file, max(size - 4096, 0), 4096).rstrip(b"\0")[-64:]
     if start.startswith(b"\x30\x26\xb2\x75") and (at := start.find(ASF_FILE_PROPERTIES)) > 0:
@@ -75,3 +81,17 @@ def _matroska_end(file: IO[bytes], size: int) -> int:
             if int.from_bytes(header[:name_bytes]) == MATROSKA_SEGMENT:
                 break
     return at
+
+
+def _ends_with_flv_tag(file: IO[bytes], size: int) -> bool:
+    """A tag has a header of 11 bytes that gives its length, and that length again after it."""
+    length = int.from_bytes(_read(file, max(size - 4, 0), 4))
+    return length < size - 4 and int.from_bytes(_read(file, size - length - 3, 3)) == length - 11
+
+
+def _ends_with_program_packet(tail: bytes) -> bool:
+    """An MPEG program stream ends with its end code or a whole packet, and perhaps padding."""
+    data = len(tail.rstrip(b"\0\xff"))
+    starts = (match.end() for match in re.finditer(PROGRAM_START + b"[\xbb-\xff]", tail))
+    ends = (at + 2 + int.from_bytes(tail[at : at + 2]) for at in starts)
+    return PROGRAM_START + b"\xb9" in tail or any(data <= end <= len(tail) for end in ends)

@@ -230,9 +230,11 @@ def test_training_and_evaluation_get_their_own_splits(files, given, training, ev
 
 
 def test_the_training_split_is_never_scored_for_want_of_another():
-    write(YOLO_SPLITS | {"data.yaml": "train: train/images\nval:\n"})
-    with pytest.raises(InputError, match="no `val` split"):
-        read_labels("set/data.yaml", purpose="evaluation")
+    write(YOLO_SPLITS | {"data.yaml": "train: train/images\nval:\nnames: [cat]"})
+    for given in ("set/data.yaml", "set"):
+        with pytest.raises(InputError, match="no `val` split"):
+            read_labels(given, purpose="evaluation")
+    assert found("set/train/images", purpose="evaluation") == ["train/images/a.png"]
 
 
 def test_two_files_for_one_picture_are_refused():

@@ -41,6 +41,8 @@ def write(path, codec, frames, pixels=None, prepare=lambda stream: None, **optio
         ("a.avi", "mpeg4", {}),
         ("a.ts", "h264", {}),
         ("a.m2ts", "mpeg2video", {}),
+        ("a.flv", "h264", {}),
+        ("a.mpg", "mpeg2video", {}),
         ("a.wmv", "wmv2", {}),
         ("a.y4m", "rawvideo", {}),
         ("a.mjpeg", "mjpeg", {"pixels": "yuvj420p"}),
