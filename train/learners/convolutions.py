@@ -106,12 +106,11 @@ def backward(
 @lru_cache(maxsize=64)
 def _patches(shape: Shape, windows: int, pitch: int) -> tuple[Places, Places]:
     """Where each patch starts, and its numbers' offsets, in inputs of `pitch` numbers a point."""
-    places = np.arange(windows * shape.size.height * shape.size.width * pitch)
-    places = places.reshape(windows, shape.size.height, shape.size.width, pitch)
-    across, down = shape.output_size
-    starts = places[:, :: shape.stride, :: shape.stride, 0][:, :down, :across]
-    offsets = places[0, : shape.kernel.height, : shape.kernel.width, : shape.channels]
-    return starts.flatten(), offsets.flatten()
+    (width, height), (across, down) = shape.size, shape.output_size
+    places = np.arange(height * width * pitch).reshape(height, width, pitch)
+    starts = places[:: shape.stride, :: shape.stride, 0][:down, :across]
+    offsets = places[: shape.kernel.height, : shape.kernel.width, : shape.channels]
+    return np.add.outer(np.arange(windows) * places.size, starts).ravel(), offsets.flatten()
 
 
 def _padded(count: int) -> int:

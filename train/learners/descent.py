@@ -11,7 +11,7 @@ import numpy as np
 from haarware.train.learners.convolutions import FloatLayer
 from haarware.train.learners.products import Floats
 
-MUON_RATE = 0.02
+MUON_RATE = 0.03
 ADAM_RATE = 0.004
 DECAY = 0.02
 MOMENTUM = 0.9

@@ -23,7 +23,7 @@ BACKGROUND = -1
 SHARD, SHARDS = 192, 2
 BATCH = SHARD * SHARDS
 # For the rest of training, the forward pass uses the weights that the model will hold.
-UNROUNDED_SHARE = 0.6
+UNROUNDED_SHARE = 0.85
 CORRECTION_WEIGHT = 0.3
 
 
@@ -38,11 +38,17 @@ class Deck(NamedTuple):
     corrections: Floats
 
 
+def chance(logits: Floats) -> Floats:
+    """The logistic function, in a form that cannot overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+
+
 def loss_slopes(outputs: Floats, deck: Deck, classes: int, corrects: bool) -> Floats:
     """The slope, at each output, of a logistic loss for each class and Huber's for corrections."""
     slopes = np.zeros_like(outputs)
-    chances = 0.5 + 0.5 * np.tanh(outputs[:, :classes] / 2)
-    slopes[:, :classes] = chances - (deck.classes[:, None] == np.arange(classes))
+    # A network with one output only asks whether there is an object.
+    truth = np.minimum(deck.classes, classes - 1)[:, None] == np.arange(classes)
+    slopes[:, :classes] = chance(outputs[:, :classes]) - truth
     if corrects:
         errors = (outputs[:, classes : classes + 3] - deck.corrections).clip(-1, 1)
         weights = CORRECTION_WEIGHT * (deck.classes[:, None] != BACKGROUND)
@@ -83,7 +89,8 @@ class Fitting:
             for number in waiting:
                 hand = Deck(*(column[shards[number]] for column in deck))
                 values = forward(self.shapes, layers, real_inputs(hand.inputs))
-                slopes = loss_slopes(values[-1], hand, self.classes, self.corrects) / BATCH
+                slopes = loss_slopes(values[-1], hand, self.classes, self.corrects)
+                slopes /= BATCH
                 results[number] = backward(self.shapes, layers, values, slopes)
 
         run_together(take_shards, min(threads, SHARDS))

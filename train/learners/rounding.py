@@ -13,7 +13,7 @@ from haarware.train.learners.products import Floats
 # Four bits with the sign: a circuit stores nine in a RAM's word, and fits two in a multiplier.
 MAX_WEIGHT = 7
 # An output's weights are clipped at this many times their root mean square, for finer steps.
-CLIP = 2.7
+CLIP = 3.2
 # The integer input is INPUT_ZERO + INPUT_UNIT * the real one.
 INPUT_ZERO, INPUT_UNIT = 128, 32
 MAX_ACTIVATION = 255
