@@ -29,7 +29,7 @@ WINDOW = Size(20, 20)
 LIBRARY_CALL = """
 from haarware import save_model
 from haarware.train.training import Settings, train
-settings = Settings(max_stumps={stumps}, effort={effort})
+settings = Settings(max_stumps={stumps}, effort={effort}, network=False)
 save_model(train("faces.vec", "scenes.txt", settings).cascade, "ours.json")
 """
 
@@ -106,7 +106,8 @@ def main():
         for stumps in (8, 12, 16, 24, 36, 48, 72, 100):
             arguments = (
                 "train --positives faces.vec --backgrounds scenes.txt --window 20x20 "
-                f"--out ours.json --max-stumps {stumps} --effort {options.effort} --json"
+                f"--out ours.json --max-stumps {stumps} --effort {options.effort} "
+                "--no-network --json"
             )
             seconds, printed = timed(
                 [sys.executable, "-m", "haarware.cli", *arguments.split()], folder

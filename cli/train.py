@@ -26,6 +26,20 @@ def train(
     ] = None,
     classes: Classes = None,
     max_stumps: Annotated[int, typer.Option(help="The hardware budget.")] = 400,
+    network: Annotated[
+        bool, typer.Option(help="Learn a network too, and keep it if it wins.")
+    ] = True,
+    max_weights: Annotated[int, typer.Option(help="The network's hardware budget.")] = 32_000,
+    colour: Annotated[
+        bool, typer.Option("--colour", "--color", help="Learn a mix of colours to use for grey.")
+    ] = False,
+    stride: Annotated[
+        int | None, typer.Option(help="Pixels between windows. [default: 2 with a network, else 1]")
+    ] = None,
+    border: Annotated[
+        int | None,
+        typer.Option(help="Pixels that a window may stick out. [default: 0 without a network]"),
+    ] = None,
     effort: Annotated[float, typer.Option(help="Scales the examples and the search.")] = 1.0,
     mirror: Annotated[
         bool, typer.Option(help="Learn mirrored objects, and flip and turn backgrounds.")
@@ -54,6 +68,11 @@ def train(
         effort=effort,
         mirror=mirror,
         classes=tuple(classes or ()),
+        network=network,
+        max_weights=max_weights,
+        colour=colour,
+        stride=stride,
+        border=border,
         seed=seed,
     )
     with progress_display() as progress:
@@ -72,8 +91,8 @@ def train(
         say(message)
     if result.skipped:
         say(f"Unreadable pictures skipped: {len(result.skipped)}")
-    recall = validation.recall(cascade.min_score)
     false_boxes = validation.false_boxes_a_frame(cascade.min_score)
+    weights = cascade.network.weight_count if cascade.network else 0
     if as_json:
         print_json(
             {
@@ -83,18 +102,20 @@ def train(
                 "stumps": len(cascade.stumps),
                 "stages": len(cascade.stages),
                 "ending": result.ending,
-                "recall": recall,
-                "false_boxes_per_frame": false_boxes,
+                "weights": weights,
+                "classes": cascade.classes,
+                "choice": result.choice,
+                "recall": validation.recall(cascade.min_score),
+                "false_boxes_per_frame": false_boxes if validation.measured else None,
+                "cost": {**result.cost._asdict(), "estimated_fps": result.cost.fps},
+                "advice": result.advice,
                 "skipped": result.skipped,
                 "steps": [row._asdict() for row in result.rows],
             }
         )
         return
-    from haarware.train.report import HEADER, stage_table
+    from haarware.train.report import HEADER, stage_table, summary
 
     print_table(HEADER, stage_table(result))
-    print(
-        f"Stopped because {result.ending}.\n"
-        f"Hard validation set: {recall:.1%} found, {false_boxes:.2f} false boxes a 640x480 frame.\n"
-        f"Wrote {out} ({len(cascade.stumps)} stumps, window {cascade.window}) and {report}"
-    )
+    size = f"{len(cascade.stumps)} stumps, " + f"{weights} weights, " * bool(weights)
+    print(*summary(result), f"Wrote {out} ({size}window {cascade.window}) and {report}", sep="\n")

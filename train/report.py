@@ -1,6 +1,7 @@
 """The training report: one picture that shows what was learnt and where it fails."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,11 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
+from haarware.runtime.outputs import REPORT_SIGNATURE
 from haarware.train.data.rendering import TILE_ZOOM
 from haarware.train.training import Training
 from haarware.train.validation import Mistake
 
-HEADER = ("Stages", "Stumps", "Recall", "False alarms a window", "Seconds")
+HEADER = ("Stages", "Stumps", "Weights", "Recall", "False alarms a window", "Seconds")
 COLUMNS = 6
 FEATURES = 12
 _ROW = 1.25  # A cell is one unit square, with room above for its label.
@@ -24,14 +26,30 @@ _ROW = 1.25  # A cell is one unit square, with room above for its label.
 def stage_table(training: Training) -> list[tuple[str, ...]]:
     """A row under `HEADER` for each step."""
     return [
-        (str(stages), str(stumps), f"{recall:.1%}", f"{false_alarm:.1e}", f"{seconds:.1f}")
-        for stages, stumps, recall, false_alarm, seconds in training.rows
+        (*map(str, (stages, stumps, weights)), f"{recall:.1%}", f"{false:.1e}", f"{seconds:.1f}")
+        for stages, stumps, recall, false, seconds, weights in training.rows
     ]
 
 
+def summary(training: Training) -> list[str]:
+    """Sentences on how good the model is, what it costs, and what would improve it."""
+    validation, min_score = training.validation, training.cascade.min_score
+    false_boxes = f"{validation.false_boxes_a_frame(min_score):.2f} false boxes a 640x480 frame"
+    measured = false_boxes if validation.measured else "false boxes not measured"
+    facts = (
+        f"Stopped because {training.ending}",
+        training.choice,
+        f"Hard validation set: {validation.recall(min_score):.1%} found, {measured}",
+        str(training.cost),
+    )
+    return [f"{fact}." for fact in facts if fact] + training.advice
+
+
 def report_png(training: Training) -> bytes:
-    figure = Figure(figsize=(15, 13))
-    left = {"left": 0.06, "right": 0.39, "bottom": 0.05, "top": 0.96, "hspace": 0.08}
+    figure = Figure(figsize=(15, 15))
+    lines = [textwrap.fill(sentence, 165) for sentence in summary(training)]
+    figure.text(0.03, 0.99, "\n".join(lines), fontsize=11, va="top", parse_math=False)
+    left = {"left": 0.06, "right": 0.39, "bottom": 0.04, "top": 0.83, "hspace": 0.08}
     table, curve = figure.subplots(2, gridspec_kw=left)
     _draw_table(table, training)
     _draw_curve(curve, training)
@@ -42,13 +60,13 @@ def report_png(training: Training) -> bytes:
     _draw_mistakes(misses, "Worst misses (degraded, held back)", training.validation.misses)
     _draw_mistakes(false_hits, "Worst false hits (held back)", training.validation.false_hits)
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=90, pil_kwargs={"compress_level": 1})
+    signed, quick = {"Software": REPORT_SIGNATURE}, {"compress_level": 1}
+    figure.savefig(content, format="png", dpi=90, metadata=signed, pil_kwargs=quick)
     return content.getvalue()
 
 
 def _draw_table(axes: Axes, training: Training) -> None:
     axes.set_axis_off()
-    axes.set_title(f"Stopped because {training.ending}")
     table = axes.table(stage_table(training)[-40:], colLabels=HEADER, bbox=axes.viewLim)
     table.auto_set_column_width(range(len(HEADER)))
 
@@ -60,6 +78,8 @@ def _draw_curve(axes: Axes, training: Training) -> None:
     default = max(validation.false_boxes_a_frame(min_score), rates[0]), validation.recall(min_score)
     axes.plot(*default, "o", label=f"default least score, {min_score}")
     axes.set(xlabel="False boxes a 640x480 frame", ylabel="Recall on the hard validation set")
+    if not validation.measured:
+        axes.set_title("Too little background: the false boxes here mean nothing", color="red")
     axes.grid()
     axes.legend(loc="lower right")
 

@@ -41,8 +41,8 @@ def train_to_file(
     )
     from haarware.train.report import report_png  # Bad input need not wait for matplotlib.
 
-    with replacing(report_path(out), TRAINING_REPORT) as report:
-        report.write_bytes(report_png(result))
-        write_file(out, model_text(result.cascade), MODEL)
+    with replacing(out, MODEL) as model:  # Replaced last, once the report has found room.
+        model.write_bytes(model_text(result.cascade).encode())
+        write_file(report_path(out), report_png(result), TRAINING_REPORT)
     checkpoint.unlink(missing_ok=True)
     return result

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from types import NoneType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +16,13 @@ from haarware.errors import InputError
 from haarware.model.cascade import Cascade
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
+from haarware.train.advice import advise
 from haarware.train.checkpoint import Checkpoint, check_checkpoint_path
+from haarware.train.cost import Cost, measure_cost
 from haarware.train.data.cluster import workers
 from haarware.train.recipes.compact import CompactRecipe
 from haarware.train.recipes.job import Job, Recipe, Row, Step, load_job
+from haarware.train.recipes.network import NetworkRecipe
 from haarware.train.recipes.paper import PaperRecipe
 from haarware.train.settings import Settings
 from haarware.train.validation import Validation, validate
@@ -26,9 +31,19 @@ DEFAULTS = Settings()
 Sources = PathLike | Iterable[PathLike]
 
 
+# A cascade trained with this share of the effort is enough to show a network's clear win, which
+# is to miss no more than this share of what the cascade misses.
+TRIAL_EFFORT = 0.25
+CLEAR_WIN = 0.75
+
+
 @dataclass(frozen=True)
 class Training:
-    """A model and how it came about. `ending` says why training stopped where it did."""
+    """A model and how it came about.
+
+    `ending` says why training stopped where it did, and `choice` why the model has a network or
+    none. `advice` is empty for a model that is good and well measured.
+    """
 
     cascade: Cascade
     rows: list[Row]
@@ -36,6 +51,19 @@ class Training:
     validation: Validation
     skipped: list[str]
     mean_tile: NDArray[np.float64]
+    choice: str
+    cost: Cost
+    advice: list[str]
+
+
+class _Candidate(NamedTuple):
+    history: list[Step]
+    ending: str
+    validation: Validation
+
+    @property
+    def cascade(self) -> Cascade:
+        return self.history[-1].cascade
 
 
 def train(
@@ -60,21 +88,61 @@ def train(
             _listed(positives), _listed(backgrounds), settings, mapper, threads, progress
         )
         saved = None if checkpoint is None else Checkpoint(Path(checkpoint), job)
-        recipe: Recipe = PaperRecipe(job) if settings.recipe == "paper" else CompactRecipe(job)
-        history, ending = grow(recipe, saved)
-    cascade, rows = history[-1].cascade, [step.row for step in history]
-    progress("Validating")
-    validation = validate(job, cascade, rows[-1].false_alarm)
-    finish = {"min_score": validation.default_min_score(), "notes": _notes(job)}
+        best, choice = _contest(job, saved) if job.proposes else (_pure(job, saved), "")
+    validation, rows = best.validation, [step.row for step in best.history]
+    cascade = best.cascade.model_copy(update={"min_score": validation.default_min_score()})
+    cost = measure_cost(cascade, job.held_back.backgrounds, threads)
+    advice = advise(job, cascade, validation, cost)
+    cascade = cascade.model_copy(update={"colour": job.colour, "notes": _notes(job)})
     mean_tile = job.training.objects.tiles.mean(axis=0)
     return Training(
-        cascade.model_copy(update=finish), rows, ending, validation, job.skipped, mean_tile
+        cascade, rows, best.ending, validation, job.skipped, mean_tile, choice, cost, advice
     )
 
 
-def grow(recipe: Recipe, checkpoint: Checkpoint | None = None) -> tuple[list[Step], str]:
+def _contest(job: Job, checkpoint: Checkpoint | None) -> tuple[_Candidate, str]:
+    """Train with a network and without; return the better on held-back pictures, and why."""
+    history, ending = grow(NetworkRecipe(job), checkpoint, "network")
+    network = history[-1].cascade.network
+    if not network or not network.corrects:
+        if job.classes:
+            raise InputError(f"cannot learn to tell the classes apart: {ending}")
+        return _pure(job, checkpoint), f"There is no network, because {ending}"
+    candidate = _validated(job, history, ending)
+    if job.classes:
+        return candidate, "The network tells the classes apart"
+    merit = candidate.validation.merit()
+    for share in (TRIAL_EFFORT, 1):
+        settings = replace(job.settings, effort=job.settings.effort * share)
+        rival = _pure(replace(job, settings=settings), checkpoint)
+        rival_merit = rival.validation.merit()
+        if 1 - merit < CLEAR_WIN * (1 - rival_merit):
+            break
+    verdict = "kept" if merit > rival_merit else "left out"
+    effort = "" if share == 1 else " at a quarter of the effort"
+    return candidate if merit > rival_merit else rival, (
+        f"The network is {verdict}: it finds {merit:.1%} on average, "
+        f"and a pure cascade{effort} {rival_merit:.1%}"
+    )
+
+
+def _pure(job: Job, checkpoint: Checkpoint | None) -> _Candidate:
+    job = replace(job, proposes=False)
+    recipe: Recipe = PaperRecipe(job) if job.settings.recipe == "paper" else CompactRecipe(job)
+    return _validated(job, *grow(recipe, checkpoint, f"pure at effort {job.settings.effort}"))
+
+
+def _validated(job: Job, history: list[Step], ending: str) -> _Candidate:
+    job.progress("Validating")
+    cascade, row = history[-1]
+    return _Candidate(history, ending, validate(job, cascade, row.false_alarm))
+
+
+def grow(
+    recipe: Recipe, checkpoint: Checkpoint | None = None, name: str = ""
+) -> tuple[list[Step], str]:
     """Run a recipe to its end; return its steps, and why it ended."""
-    history = checkpoint.load() if checkpoint else []
+    history = checkpoint.histories.setdefault(name, []) if checkpoint else []
     while True:
         start = time.monotonic()
         step = recipe.step(history)
@@ -84,7 +152,7 @@ def grow(recipe: Recipe, checkpoint: Checkpoint | None = None) -> tuple[list[Ste
             return history, step
         history.append(Step(step.cascade, step.row._replace(seconds=time.monotonic() - start)))
         if checkpoint:
-            checkpoint.save(history)
+            checkpoint.save()
 
 
 def _listed(paths: Sources) -> list[PathLike]:
@@ -97,9 +165,10 @@ def _notes(job: Job) -> dict[str, str]:
     options = [
         f"--{field.name.replace('_', '-')} {value}"
         for field in fields(settings)
-        if type(value := getattr(settings, field.name)) not in (bool, tuple)
+        if type(value := getattr(settings, field.name)) not in (bool, tuple, NoneType)
     ]
     options += ["--no-mirror"] * (not settings.mirror)
+    options += ["--no-network"] * (not settings.network) + ["--colour"] * settings.colour
     options += [f"--class {shlex.quote(name)}" for name in settings.classes]
     objects, backgrounds = job.training
     return {

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
 from haarware.runtime.parallel import map_in_order
 from haarware.scoring import MIN_OVERLAP, overlap
-from haarware.train.data.backgrounds import count_windows
+from haarware.train.data.backgrounds import count_windows, label_corners
 from haarware.train.data.bags import render_objects
 from haarware.train.data.mining import View, look_at, touches_object
 from haarware.train.recipes.job import Job
@@ -24,6 +25,7 @@ FRAME = Size(640, 480)
 FALSE_BOXES_A_FRAME = 0.1
 SCENES = 4000
 FRAMES = 500
+MIN_FRAMES = 2
 MAX_VIEWS = 32
 MAX_HITS = 1_000_000
 HARDSHIP = 0.3
@@ -42,11 +44,13 @@ class Validation:
     """The score of each object's box (0 if it has none), and of each false box, highest first.
 
     The false boxes are those in backgrounds with as many windows as `frames` frames of 640x480.
+    They are `measured` only if enough of those backgrounds were neither repeats nor trained on.
     """
 
     object_scores: NDArray[np.int64]
     false_scores: NDArray[np.int64]
     frames: float
+    measured: bool
     misses: list[Mistake]
     false_hits: list[Mistake]
 
@@ -60,6 +64,11 @@ class Validation:
 
     def false_boxes_a_frame(self, min_score: int) -> float:
         return int((self.false_scores >= min_score).sum()) / self.frames
+
+    def merit(self) -> float:
+        """Mean recall, from a third of the usual false boxes to ten times as many."""
+        rates = FALSE_BOXES_A_FRAME * np.geomspace(1 / 3, 10, 12)
+        return fmean(self.recall(self.least_score(rate)) for rate in rates)
 
     def default_min_score(self) -> int:
         """Few false boxes, unless that loses half of the objects found.
@@ -79,10 +88,13 @@ def validate(job: Job, cascade: Cascade, false_alarm: float) -> Validation:
     frame = count_windows(FRAME, job.window)
     scan = min(FRAMES * frame, MAX_HITS / max(false_alarm, 1e-12)) * effort
     false, windows = _find_false_boxes(job, detector, scan)
+    trained_on = {scene.path for scene in job.training.backgrounds}
+    unseen = [scene for scene in job.held_back.backgrounds if scene.path not in trained_on]
     return Validation(
         np.array([mistake.score for mistake in found], np.int64),
         np.array([mistake.score for mistake in false], np.int64),
         max(windows, 1) / frame,
+        sum(count_windows(scene.size, job.window) for scene in unseen) >= MIN_FRAMES * frame,
         sorted(found, key=lambda mistake: mistake.score)[:WORST],
         false[:WORST],
     )
@@ -91,7 +103,8 @@ def validate(job: Job, cascade: Cascade, false_alarm: float) -> Validation:
 def _find_objects(job: Job, detector: Detector, count: int) -> list[Mistake]:
     objects, backgrounds = job.held_back
     window = np.array(job.window)
-    canvas = Size(*(math.ceil(side * ZOOMS[1] * 1.5) for side in job.window))
+    largest = np.max([job.window, *job.boxes], axis=0)
+    canvas = Size(*(math.ceil(side * ZOOMS[1] * 1.5) for side in largest))
     rng = np.random.default_rng(0)
     chosen = np.resize(rng.permutation(len(objects)), count)
 
@@ -117,8 +130,15 @@ def _find_objects(job: Job, detector: Detector, count: int) -> list[Mistake]:
             scene[y : canvas.height - y, x : canvas.width - x] = pixels[
                 y : canvas.height - y, x : canvas.width - x
             ]
-            truth = Label(*(canvas - window * zoom) / 2 + offset, *window * zoom)
-            right = (b.score for b in detector.detect(scene) if overlap(b, truth) >= MIN_OVERLAP)
+            kind = objects.classes[member]
+            size = np.array(job.boxes[kind] if job.boxes else window) * zoom
+            truth = Label(*(canvas - size) / 2 + offset, *size)
+            name = job.classes[kind] if job.classes else None
+            right = (
+                box.score
+                for box in detector.detect(scene)
+                if overlap(box, truth) >= MIN_OVERLAP and box.class_name == name
+            )
             results.append(Mistake(max(right, default=0), objects.names[member], scene))
         return results
 
@@ -139,9 +159,10 @@ def _find_false_boxes(job: Job, detector: Detector, windows: float) -> tuple[lis
     def find(view: View) -> tuple[list[Mistake], int]:
         picture, objects = look_at(view)
         boxes = detector.detect(picture)
-        corners = np.array([box[:4] for box in boxes], np.float64).reshape(-1, 2, 2).cumsum(axis=1)
+        corners = label_corners(boxes)
         image, name = Image.fromarray(picture), str(view.background.path)
-        false = np.flatnonzero(~touches_object(corners, objects))
+        whole = [not label.difficult for label in view.background.objects]
+        false = np.flatnonzero(~touches_object(corners, objects, whole))
         return [
             Mistake(
                 boxes[n].score,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 # What pictures and videos carry in their metadata.
 COPY_SIGNATURE = "Haarware copy"
 PLOT_SIGNATURE = "Haarware evaluate"
-REPORT_SIGNATURE = "Matplotlib"
+REPORT_SIGNATURE = "Haarware train"
 
 _END_BYTES = 1 << 20
 _MAX_JSON_BYTES = 64 << 20

@@ -49,3 +49,23 @@ def write_toy_set(folder):
         truth=write_scenes(folder / "test", 30, rng),
         backgrounds=folder / "backgrounds",
     )
+
+
+def write_coloured_scenes(folder, count, rng):
+    """Red rings and tall red ladders, laid over grey clutter without changing its brightness."""
+    folder.mkdir()
+    rows = ["image,x,y,width,height,class"]
+    for number in range(count):
+        grey, redness = np.asarray(clutter(rng, (128, 96))) // 2 + 64, Image.new("L", (128, 96))
+        size, (x, y) = int(rng.integers(24, 36)), rng.integers(4, 24, 2)
+        draw_object(redness, x, y, size, dark=100, bright=10)
+        rows.append(f"{number}.png,{x},{y},{size},{size},Ring")
+        x, width, height = x + 64, size * 2 // 3, size * 3 // 2
+        for top in np.linspace(y, y + height - 4, 5):
+            ImageDraw.Draw(redness).rectangle((x, top, x + width, top + 3), 100)
+        rows.append(f"{number}.png,{x},{y},{width},{height},{'ladder' if number else 'LADDER'}")
+        tint = np.asarray(redness)[..., None] * np.array([0.6, -0.305, 0])
+        rgb = grey[..., None] + tint + rng.normal(0, 5, tint.shape)
+        Image.fromarray(rgb.clip(0, 255).astype(np.uint8)).save(folder / f"{number}.png")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder / "labels.csv"

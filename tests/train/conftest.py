@@ -14,6 +14,6 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(toy):
-    settings = Settings(max_stumps=12, effort=0.02, seed=3)
+    settings = Settings(max_stumps=12, effort=0.02, network=False, seed=3)
     result = train(toy.labels, toy.backgrounds, settings, threads=2)
     return SimpleNamespace(settings=settings, result=result, cascade=result.cascade)

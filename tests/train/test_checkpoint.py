@@ -17,9 +17,11 @@ def checkpoint(path, job="a job"):
 
 def test_only_an_unchanged_checkpoint_of_the_same_job_is_used(trained, tmp_path):
     path, history = tmp_path / "state", [Step(trained.cascade, row) for row in trained.result.rows]
-    checkpoint(path).save(history)
-    assert checkpoint(path).load() == history
-    assert checkpoint(path, "another job").load() == []
+    first = checkpoint(path)
+    first.histories["pure"] = history
+    first.save()
+    assert checkpoint(path).histories == {"pure": history}
+    assert checkpoint(path, "another job").histories == {}
 
     whole, rng = path.read_bytes(), np.random.default_rng(0)
     digits = [digit.start() for digit in re.finditer(rb"[0-8]", whole)]
@@ -32,7 +34,7 @@ def test_only_an_unchanged_checkpoint_of_the_same_job_is_used(trained, tmp_path)
             whole[:digit] + b"9" + whole[digit + 1 :],  # Still a valid model, as often as not.
         ):
             path.write_bytes(damaged)
-            assert checkpoint(path).load() == []
+            assert checkpoint(path).histories == {}
 
 
 def test_another_kind_of_file_is_not_taken_for_a_stale_checkpoint(toy, tmp_path):

@@ -16,7 +16,7 @@ from haarware.train.settings import Settings
 from haarware.train.training import train
 from support.toy_objects import clutter
 
-QUICK = Settings(max_stumps=4, effort=0.02)
+QUICK = Settings(max_stumps=4, effort=0.02, network=False)
 
 
 def load(positives, backgrounds, settings=QUICK, progress=silent):

@@ -9,8 +9,8 @@ from haarware.geometry import Size
 from haarware.model.cascade import Stage
 from haarware.runtime.progress import silent
 from haarware.train.data import backgrounds as backgrounds_module
-from haarware.train.data.backgrounds import load_backgrounds
-from haarware.train.data.mining import View, look_at, mine
+from haarware.train.data.backgrounds import find_backgrounds, load_backgrounds
+from haarware.train.data.mining import View, look_at, mine, touches_object
 from haarware.train.data.reading import Reader
 from haarware.train.learners.stumps import assemble, with_floor
 from haarware.train.learners.windows import blank_cascade
@@ -19,7 +19,7 @@ from support import oracle
 
 
 def load(*sources):
-    return load_backgrounds(sources, Settings(), Reader(1, silent))
+    return load_backgrounds(find_backgrounds(sources, Settings()), Settings(), Reader(1, silent))
 
 
 @pytest.fixture
@@ -34,7 +34,8 @@ def marked(tmp_path):
 
 def test_what_is_mined_is_a_hit_and_greed_prefers_high_scores(toy, trained):
     *first, last = (with_floor(stump, None) for stump in trained.cascade.stumps)
-    cascade = assemble(Size(20, 20), [Stage(carry=False, stumps=(*first, with_floor(last, -300)))])
+    stage = Stage(carry=False, stumps=(*first, with_floor(last, -300)))
+    cascade = assemble(blank_cascade(Size(20, 20)), [stage])
     means = []
     for greed in (0, 0.05):
         rng = np.random.default_rng(0)
@@ -87,3 +88,11 @@ def test_a_short_scan_reads_many_small_pictures_or_fewer_large_ones(marked, size
     backgrounds, rng = [replace(background, size=size)] * 2000, np.random.default_rng(0)
     mine(blank_cascade(Size(20, 20)), backgrounds, 10, rng, count_views, windows=1e4)
     assert len(views) == pictures
+
+
+def test_part_of_an_object_is_false_only_if_the_object_must_be_found_whole():
+    thing = np.array([[(0, 0), (100, 100)]], float)
+    part, near, apart = [(10, 10), (40, 40)], [(20, 10), (110, 100)], [(95, 0), (195, 100)]
+    boxes = np.array([part, near, apart], float)
+    assert touches_object(boxes, thing, [False]).tolist() == [True, True, False]
+    assert touches_object(boxes, thing, [True]).tolist() == [False, True, False]

@@ -6,7 +6,7 @@ from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.labels import Label
 from haarware.runtime.progress import silent
-from haarware.train.data.bags import BAG_SIZE, draw_bags
+from haarware.train.data.bags import Variety, draw_bags
 from haarware.train.data.objects import Positives, cut_tile
 from haarware.train.data.reading import Reader
 from haarware.train.data.rendering import place, to_grey
@@ -25,12 +25,13 @@ def test_a_tile_drawn_back_is_the_labelled_box():
     assert np.abs(drawn - expected).max() < 4
 
 
-def test_the_window_of_least_misfit_is_centred_on_the_object():
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_window_of_least_misfit_is_centred_on_the_object(stride):
     pixels = np.zeros((200, 300), np.uint8)
     pixels[68:80, 124:136] = 255
     tiles = cut_tile(pixels, Label(70, 50, 120, 48), WINDOW)[None].repeat(200, axis=0)
-    bags = draw_bags(tiles, WINDOW, np.random.default_rng(0), mirror=True)
-    best = bags.pixels.reshape(BAG_SIZE, 200, 16, 40)[bags.misfit.argmin(axis=0), np.arange(200)]
+    bags = draw_bags(tiles, WINDOW, np.random.default_rng(0), Variety(True, stride=stride))
+    best = bags.pixels.reshape(-1, 200, 16, 40)[bags.misfit.argmin(axis=0), np.arange(200)]
     spot = best.mean(axis=0) > best.mean(axis=0).max() / 2 + best.mean() / 2
     assert np.argwhere(spot).mean(axis=0) == pytest.approx([7.5, 19.5], abs=0.3)
 
@@ -53,11 +54,12 @@ def test_the_window_follows_the_shape_of_crops(tmp_path, size, window):
         found.cut(Size(*window), [], Reader(1, silent))
 
 
-def test_several_classes_need_a_choice(tmp_path):
+def test_several_classes_need_a_network_or_a_choice(tmp_path):
     path = tmp_path / "pets.csv"
     path.write_text("image,x,y,width,height,class\na.png,0,0,9,9,Cat\nb.png,0,0,9,9,dog")
     with pytest.raises(InputError, match="choose with --class from: Cat, dog"):
-        Positives.find([path], Settings())
+        Positives.find([path], Settings(network=False))
+    assert Positives.find([path], Settings()).classes == ("Cat", "dog")
     with pytest.raises(InputError, match="has no cow; its classes are: Cat, dog"):
         Positives.find([path], Settings(classes=("cow",)))
     [picture] = Positives.find([path], Settings(classes=("cat",))).labelled

@@ -16,7 +16,7 @@ def contents(folder):
 @pytest.fixture
 def run(haarware, toy):
     sources = "--positives", toy.labels, "--backgrounds", toy.backgrounds
-    quick = "--max-stumps", 4, "--effort", 0.02
+    quick = "--max-stumps", 4, "--effort", 0.02, "--no-network"
     return lambda out, *options: haarware("train", *sources, *quick, "--out", out, *options)
 
 
@@ -44,6 +44,11 @@ def test_the_command_writes_the_librarys_model_and_a_report(haarware, toy, train
         (("--effort", "0"), "effort"),
         (("--effort", "8.1"), "effort"),
         (("--seed", "-1"), "seed"),
+        (("--stride", "3"), "stride is 1 or 2"),
+        (("--border", "11"), "border is 0 to 10"),
+        (("--border", "-1"), "border is 0 to 10"),
+        (("--max-weights", "10"), "most weights"),
+        (("--colour",), "in colour, not grey"),
         (("--positives", "missing.csv"), "missing.csv"),
         (("--backgrounds", "missing"), "no file or folder named 'missing'"),
         (("--scheduler", "nonsense://here"), "Dask scheduler"),

@@ -16,7 +16,7 @@ from haarware.train.settings import Settings
 from haarware.train.training import train
 from support.toy_objects import clutter, draw_object
 
-QUICK = Settings(max_stumps=4, effort=0.02)
+QUICK = Settings(max_stumps=4, effort=0.02, network=False)
 
 
 def stop_at(word):
@@ -61,7 +61,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(toy, trained, tmp_path):
 @pytest.mark.parametrize("leftover", ["settings", "pictures", "damage"])
 def test_leftovers_of_another_run_do_not_mix_in(toy, trained, tmp_path, leftover):
     checkpoint = tmp_path / "state"
-    checkpoint.write_text('{"fingerprint": ')
+    checkpoint.write_text(f'{{"fingerprint":"{0:064}","hist')
     if leftover != "damage":
         labels = toy.truth if leftover == "pictures" else toy.labels
         settings = replace(trained.settings, mirror=leftover != "settings")

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from haarware.errors import InputError
 from haarware.geometry import Size, pyramid_levels
+from haarware.grouping import Box
 from haarware.labels import Label, LabelledPicture, holds_labels, read_labels
-from haarware.media.pictures import Grey, read_picture
+from haarware.media.pictures import Grey
+from haarware.model.cascade import Colour
+from haarware.reference.colour import as_channel
 from haarware.runtime.files import PathLike
 from haarware.train.data.reading import REPORT_SUFFIX, Reader, plain_pictures
 from haarware.train.settings import Settings
@@ -32,19 +35,23 @@ class Background:
     checksum: int
     reversible: bool
     cached: Grey | None
+    colour: Colour | None = None
 
     def pixels(self) -> Grey:
         if self.cached is not None:
             return self.cached
-        pixels = read_picture(self.path)
+        pixels = as_channel(self.path, self.colour)
         if zlib.crc32(pixels.data) != self.checksum:
             raise InputError(f"the background {self.path} has changed since training began")
         return pixels
 
     def corners(self) -> NDArray[np.float64]:
-        """`[object, top left or bottom right, x or y]`."""
-        boxes = np.array([label[:4] for label in self.objects], np.float64).reshape(-1, 2, 2)
-        return boxes.cumsum(axis=1)
+        return label_corners(self.objects)
+
+
+def label_corners(labels: Sequence[Label | Box]) -> NDArray[np.float64]:
+    """`[object, top left or bottom right, x or y]`."""
+    return np.array([label[:4] for label in labels], np.float64).reshape(-1, 2, 2).cumsum(axis=1)
 
 
 def count_windows(picture: Size, window: Size) -> int:
@@ -54,10 +61,8 @@ def count_windows(picture: Size, window: Size) -> int:
     )
 
 
-def load_backgrounds(
-    sources: Sequence[PathLike], settings: Settings, reader: Reader
-) -> list[Background]:
-    """Read pictures, folders and label files. Pictures past the cache are read again when used."""
+def find_backgrounds(sources: Sequence[PathLike], settings: Settings) -> list[LabelledPicture]:
+    """List the pictures of folders and label files."""
     pictures: list[LabelledPicture] = []
     for source in map(Path, sources):
         if holds_labels(source):
@@ -65,6 +70,13 @@ def load_backgrounds(
             pictures += [x for x in labelled if not x.path.name.endswith(REPORT_SUFFIX)]
         else:
             pictures += [LabelledPicture(path, ()) for path in plain_pictures(source)]
+    return pictures
+
+
+def load_backgrounds(
+    pictures: Sequence[LabelledPicture], settings: Settings, reader: Reader
+) -> list[Background]:
+    """Pictures past the cache are read again when used."""
 
     def read(picture: LabelledPicture, pixels: Grey) -> Background:
         size = Size(*pixels.shape[::-1])
@@ -75,6 +87,7 @@ def load_backgrounds(
             zlib.crc32(pixels.data),
             settings.mirror,
             pixels,
+            reader.colour,
         )
 
     backgrounds, used = [], 0

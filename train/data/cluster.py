@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from haarware.errors import InputError
+from haarware.errors import InputError, needs_extra
 from haarware.runtime.parallel import map_in_order
 from haarware.runtime.progress import Progress
 from haarware.train.data.mining import Haul, Mapper, Task
@@ -20,10 +20,8 @@ def workers(scheduler: str | None, threads: int | None, progress: Progress) -> I
     if scheduler is None:
         yield partial(map_in_order, threads=threads)
         return
-    try:
+    with needs_extra("cluster", "a scheduler"):
         from distributed import Client, KilledWorker
-    except ImportError:
-        raise InputError("a scheduler needs Dask: install haarware[cluster]") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

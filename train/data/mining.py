@@ -1,9 +1,9 @@
 """Bootstrapping: scans backgrounds with the cascade so far, and keeps the false hits."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from haarware.geometry import Size
 from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
-from haarware.reference import Scanner, shrink
-from haarware.train.data.backgrounds import Background, count_windows
+from haarware.reference import Scanner
+from haarware.train.data.backgrounds import Background
 
 MAX_VIEWS = 48
 # Even a short scan is spread over this many pictures, or over fewer that have this many pixels:
@@ -25,6 +24,7 @@ MIN_PIXELS = 6e8
 # A part of a picture is at least this many windows across.
 MIN_PART = 3
 MAX_ON_OBJECT = 0.25
+MAX_OVERLAP = 0.2
 # No view gives more than this many times its even share of the windows wanted.
 MAX_SHARE = 6
 # A scan that yields less than this share of the hits wanted is repeated.
@@ -45,7 +45,8 @@ class View(NamedTuple):
 class Task(NamedTuple):
     """Scan a `share` of each view's area, and keep at most `keep` hits of each.
 
-    A hit's chance of being kept grows as `exp(greed * score)`.
+    A hit's chance of being kept grows as `exp(greed * score)`. With `parts`, a window on an
+    object is false too, if it is far too small or too far off to frame it.
     """
 
     cascade: Cascade
@@ -53,6 +54,7 @@ class Task(NamedTuple):
     share: float
     keep: int
     greed: float
+    parts: bool
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,10 @@ def mine(
     *,
     windows: float,
     greed: float = 0.0,
+    parts: bool = False,
 ) -> Haul:
     """Scan about `windows` windows, spread over many pictures, and keep up to `count` hits."""
-    passes = windows / sum(count_windows(scene.size, cascade.window) for scene in backgrounds)
+    passes = windows / _windows_in(backgrounds, cascade)
     wanted = min(passes, MAX_VIEWS) * len(backgrounds)
     area = fmean(math.prod(scene.size) for scene in backgrounds)
     fewest = min(MIN_PICTURES, math.ceil(MIN_PIXELS / area), len(backgrounds))
@@ -96,7 +99,7 @@ def mine(
     share, keep = min(wanted / len(views), 1), -(-MAX_SHARE * count // min(len(views), 3000))
     size = min(_VIEWS_A_TASK, -(-len(views) // 16))
     tasks = [
-        Task(cascade, tuple(views[start : start + size]), share, keep, greed)
+        Task(cascade, tuple(views[start : start + size]), share, keep, greed, parts)
         for start in range(0, len(views), size)
     ]
     hauls: list[Haul] = []
@@ -123,7 +126,7 @@ def mine_enough(
 
     A short scan of a few large pictures can fall on nothing but sky.
     """
-    there_are = MAX_VIEWS * sum(count_windows(scene.size, cascade.window) for scene in backgrounds)
+    there_are = MAX_VIEWS * _windows_in(backgrounds, cascade)
     while True:
         windows = min(windows, most)
         haul = mine(cascade, backgrounds, count, rng, mapper, windows=windows, greed=greed)
@@ -165,18 +168,30 @@ def look_at(view: View) -> tuple[Grey, NDArray[np.float64]]:
     return pixels.copy(), corners
 
 
-def touches_object(boxes: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which boxes lie too far on an object to be called false. Both are pairs of corners."""
+def touches_object(
+    boxes: NDArray[np.float64], corners: NDArray[np.float64], whole: Sequence[bool]
+) -> NDArray[np.bool_]:
+    """Which boxes lie too far on an object to be called false. Both are pairs of corners.
+
+    An object that must be found `whole` is touched only by a box that nearly frames it.
+    """
     touches = np.zeros(len(boxes), np.bool_)
     areas = (boxes[:, 1] - boxes[:, 0]).prod(axis=1)
-    for start, end in corners:
+    for (start, end), must_frame in zip(corners, whole, strict=True):
         sides = np.minimum(boxes[:, 1], end) - np.maximum(boxes[:, 0], start)
-        touches |= sides.clip(0).prod(axis=1) > MAX_ON_OBJECT * areas
+        shared = sides.clip(0).prod(axis=1)
+        union = areas + (end - start).prod() - shared
+        touches |= shared > (MAX_OVERLAP * union if must_frame else MAX_ON_OBJECT * areas)
     return touches
 
 
+def _windows_in(backgrounds: Sequence[Background], cascade: Cascade) -> int:
+    sizes = Counter(scene.size for scene in backgrounds)
+    return sum(cascade.count_windows(size) * count for size, count in sizes.items())
+
+
 def _scan(scanner: Scanner, task: Task, view: View) -> Haul:
-    window = width, height = task.cascade.window
+    window = task.cascade.window
     rng = np.random.default_rng([view.seed, 1])
     level, objects = look_at(view)
     if task.share < 1:
@@ -187,23 +202,18 @@ def _scan(scanner: Scanner, task: Task, view: View) -> Haul:
             level[top : top + rows, left : left + columns].copy(),
             objects - (left, top),
         )
-    windows = count_windows(Size(*level.shape[::-1]), window)
-    hits = scanner.hits(level, threads=1)
+    scene = scanner.scene(level)
+    hits = scanner.hits(scene, threads=1)
     if len(objects):
         corners = (hits[:, None, 1:3] + np.array([(0, 0), window])) * 1.25 ** hits[:, :1, None]
-        hits = hits[~touches_object(corners, objects)]
+        whole = [task.parts and not label.difficult for label in view.background.objects]
+        hits = hits[~touches_object(corners, objects, whole)]
     # Keeping the highest of weight / uniform draws a sample in proportion to weight.
     scores = hits[:, 3] - task.cascade.score_base << task.cascade.score_shift
     priorities = task.greed * scores + rng.standard_exponential(len(hits))
     kept = np.sort(_highest(priorities, task.keep))
-    levels, x, y, _ = hits[kept].T
-    pixels = np.empty((len(kept), height, width), np.uint8)
-    for number, (start, end) in enumerate(pairwise([0, *np.bincount(levels).cumsum()])):
-        level = shrink(level) if number else level
-        shape = (level.shape[0] - height + 1, level.shape[1] - width + 1, height, width)
-        crops = np.ndarray(shape, np.uint8, level, strides=level.strides * 2)
-        pixels[start:end] = crops[y[start:end], x[start:end]]
-    return Haul(pixels, priorities[kept], len(hits), windows)
+    windows = task.cascade.count_windows(scene.frame)
+    return Haul(scanner.windows(scene, hits[kept]), priorities[kept], len(hits), windows)
 
 
 def _highest(priorities: NDArray[np.float64], count: int) -> NDArray[np.intp]:

@@ -7,7 +7,9 @@ from typing import TypeVar
 
 from haarware.errors import InputError
 from haarware.labels import LabelledPicture
-from haarware.media.pictures import Grey, find_pictures, read_picture
+from haarware.media.pictures import Grey, find_pictures
+from haarware.model.cascade import Colour
+from haarware.reference.colour import as_channel
 from haarware.runtime.parallel import map_in_order
 from haarware.runtime.progress import Progress
 
@@ -29,7 +31,11 @@ class Reader:
 
     threads: int | None
     progress: Progress
+    colour: Colour | None = None
     skipped: list[str] = field(default_factory=list)
+
+    def read(self, path: Path) -> Grey:
+        return as_channel(path, self.colour)
 
     def map(
         self,
@@ -39,7 +45,7 @@ class Reader:
     ) -> Iterator[R]:
         def read(picture: LabelledPicture) -> R | InputError:
             try:
-                pixels = read_picture(picture.path)
+                pixels = self.read(picture.path)
             except InputError as error:
                 return error
             return function(picture, pixels)

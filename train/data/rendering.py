@@ -13,6 +13,9 @@ from haarware.runtime.kernel import kernel
 # A tile holds an object at this many times the window's size, with a margin on every side.
 TILE_ZOOM = 1.5
 TILE_MARGIN = 0.3
+# The usual turn of an object, and the furthest of one that is tilted.
+TURN_DEGREES = 4.0
+TILT_DEGREES = 38.0
 
 Light = NDArray[Any]
 """`[picture, y, x]`, in float32, from 0 for black to 1 for white."""
@@ -20,6 +23,32 @@ Light = NDArray[Any]
 
 def tile_size(window: Size) -> Size:
     return Size(*(round(side * TILE_ZOOM * (1 + 2 * TILE_MARGIN)) for side in window))
+
+
+def pose(
+    tiles: Grey,
+    canvas: Size,
+    zoom: NDArray[np.float64],
+    offset: NDArray[np.float64],
+    rng: np.random.Generator,
+    *,
+    mirror: bool,
+    tilted: float,
+) -> Light:
+    """`place`, with each object stretched and turned a little, and a share of them `tilted` far."""
+    count, *sides = tiles.shape
+    stretch = np.exp(rng.normal(0, 0.035, count))
+    sign = rng.choice([-1, 1] if mirror else [1], count)
+    turn = np.clip(rng.laplace(0, 1, count), -5, 5) * TURN_DEGREES
+    if tilted:
+        turn = np.where(rng.random(count) < tilted, rng.uniform(-1, 1, count) * TILT_DEGREES, turn)
+    return place(
+        tiles,
+        canvas,
+        zoom=np.column_stack([zoom * stretch * sign, zoom / stretch]),
+        turn=turn * min(sides) / max(sides),  # A long object's ends move further.
+        offset=offset,
+    )
 
 
 def place(
@@ -91,7 +120,7 @@ def _tone(light: Light, rng: np.random.Generator) -> Light:
 
 def _flatten_shading(light: Light, rng: np.random.Generator) -> Light:
     """Keep the lines and lose the shading, as flash and photocopiers do."""
-    detail = light - _smooth(light, _each(light, rng, 0.2, 0.33), 4)
+    detail = light - smooth(light, _each(light, rng, 0.2, 0.33), 4)
     return np.asarray(
         0.7 + (light - 0.7) * _each(light, rng, 0.1, 0.7) + detail * _each(light, rng, 0.5, 1.5)
     )
@@ -106,7 +135,7 @@ def _harden(light: Light, rng: np.random.Generator) -> Light:
 
 def _blur(light: Light, rng: np.random.Generator) -> Light:
     """Out of focus, or small and enlarged."""
-    return _smooth(light, _each(light, rng, 0.03, 0.25), 2)
+    return smooth(light, _each(light, rng, 0.03, 0.25), 2)
 
 
 def _halftone(light: Light, rng: np.random.Generator) -> Light:
@@ -133,7 +162,7 @@ def _grain() -> Light:
 
 
 @kernel
-def _smooth(light: Light, amounts: Light, passes: int) -> Light:
+def smooth(light: Light, amounts: Light, passes: int) -> Light:
     """In each pass, a pixel gives its picture's amount to each neighbour, across and then down."""
     count, height, width = light.shape
     size = height * width

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.media.pictures import Grey, read_picture
+from haarware.media.pictures import Grey
 from haarware.train.data.backgrounds import Background
 from haarware.train.data.rendering import TILE_ZOOM, tile_size
 
@@ -19,13 +19,13 @@ _OVERSAMPLE = 2
 
 
 def warp_onto_backgrounds(
-    path: Path, window: Size, backgrounds: Sequence[Background]
+    path: Path, pixels: Grey, window: Size, backgrounds: Sequence[Background]
 ) -> Iterator[Grey]:
     """Yield tiles. The background shows wherever the picture is transparent."""
     rng = np.random.default_rng(0)
     tile = tile_size(window)
     canvas = Size(tile.width * _OVERSAMPLE, tile.height * _OVERSAMPLE)
-    logo = _read_logo(path, window.width * window.height * (TILE_ZOOM * _OVERSAMPLE) ** 2)
+    logo = _with_alpha(path, pixels, window.width * window.height * (TILE_ZOOM * _OVERSAMPLE) ** 2)
     for index in rng.integers(len(backgrounds), size=_BACKGROUNDS):
         background = Image.fromarray(backgrounds[index].pixels())
         for _ in range(COPIES // _BACKGROUNDS):
@@ -41,8 +41,8 @@ def warp_onto_backgrounds(
             yield np.asarray(scene.reduce(_OVERSAMPLE))
 
 
-def _read_logo(path: Path, area: float) -> Image.Image:
-    logo = Image.fromarray(read_picture(path))
+def _with_alpha(path: Path, pixels: Grey, area: float) -> Image.Image:
+    logo = Image.fromarray(pixels)
     with Image.open(path) as image:
         logo.putalpha(ImageOps.exif_transpose(image).convert("RGBA").getchannel("A"))
     if not logo.getbbox():

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from haarware.geometry import Size
 from haarware.model.cascade import MAX_HIT_SCORE, Cascade, Stage, Stump
-from haarware.train.learners.windows import Split, blank_cascade
+from haarware.train.learners.windows import Split
 
 # A score of this much is a margin of one.
 VOTE_SCALE = 96
@@ -27,8 +26,8 @@ def with_floor(stump: Stump, floor: int | None) -> Stump:
     return stump.model_copy(update={"floor": floor})
 
 
-def assemble(window: Size, stages: Sequence[Stage]) -> Cascade:
-    """A model whose hits score finely enough to rank them, and within a hit's 15 bits."""
-    draft = blank_cascade(window).model_copy(update={"stages": tuple(stages)})
+def assemble(blank: Cascade, stages: Sequence[Stage]) -> Cascade:
+    """`blank` with these stages. Hits score finely enough to rank them, and within 15 bits."""
+    draft = blank.model_copy(update={"stages": tuple(stages)})
     shift = max(SCORE_SHIFT, (2 * draft.max_hit_score // MAX_HIT_SCORE).bit_length())
     return Cascade(**{**dict(draft), "score_shift": shift})

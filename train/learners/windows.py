@@ -29,13 +29,15 @@ class Split(NamedTuple):
         return cls(stump.rects, stump.threshold)
 
 
-def blank_cascade(window: Size) -> Cascade:
+def blank_cascade(window: Size, *, stride: int = 1, border: int = 0) -> Cascade:
     """The untrained model: it has its number formats, and accepts every window that is not flat."""
     area = (window.width - 2) * (window.height - 2)
     shift = max((area * 255 // 2).bit_length() - CONTRAST_BITS, 0)
     stump = Stump(rects=(Rect(0, 0, 1, 1, 1),), threshold=0, votes=(0, 0), floor=0)
     return Cascade(
         window=window,
+        stride=stride,
+        border=border,
         contrast_shift=shift,
         threshold_shift=FRACTION_BITS - shift,
         min_contrast=MIN_DEVIATION * area >> shift,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from haarware.errors import InputError
 from haarware.model.cascade import Stage, Stump
-from haarware.train.data.bags import BAG_SIZE, Bags, map_bags
+from haarware.train.data.bags import Bags, map_bags
 from haarware.train.data.mining import mine
 from haarware.train.learners.boosting import Correction, Ensemble, boost, correct
 from haarware.train.learners.floors import prune
@@ -40,14 +40,14 @@ class CompactRecipe:
     """Grows the cascade a stage at a time, on new examples at every stage."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self.budget = job, job.settings.max_stumps
         self.false_hits = FalseHits(job)
 
     def step(self, history: list[Step]) -> Step | str:
         job, rng = self.job, self.job.rng(len(history))
         cascade, last = job.before(history)
-        if last.stumps >= job.settings.max_stumps:
-            return f"the budget of {job.settings.max_stumps} stumps is spent"
+        if last.stumps >= self.budget:
+            return f"the budget of {self.budget} stumps is spent"
         job.progress(f"Stage {last.stages + 1}: drawing examples")
         objects, boundary = draw_objects(job, cascade, rng)
         if not len(objects.pixels):
@@ -60,10 +60,10 @@ class CompactRecipe:
         )
         if len(stumps) == last.stumps:
             return "no stump tells the objects from the backgrounds"
-        stumps, recall = set_floors(job, stumps, rng)
+        stumps, recall = self.set_floors(stumps, rng)
         ends = [0, *(step.row.stumps for step in history), len(stumps)]
         stages = [Stage(carry=a > 0, stumps=tuple(stumps[a:b])) for a, b in pairwise(ends)]
-        cascade = assemble(job.window, stages)
+        cascade = assemble(job.blank, stages)
         scan = min(1000 / max(last.false_alarm, 1e-9), 3e7 * job.settings.effort)
         haul = mine(cascade, job.held_back.backgrounds, 0, rng, job.mapper, windows=scan)
         return Step(cascade, Row(len(stages), len(stumps), recall, haul.false_alarm))
@@ -95,36 +95,42 @@ class CompactRecipe:
             lambda weights: search.find(weights, len(frozen) + len(ensemble.alphas)),
             EACH_ROUND if corrective else None,
         )
-        length = min(max(len(stumps) // 8 * 4, 4), LONGEST_STAGE, settings.max_stumps - len(stumps))
+        length = min(max(len(stumps) // 8 * 4, 4), LONGEST_STAGE, self.budget - len(stumps))
         for done, _ in enumerate(islice(rounds, length), 1):
             job.progress(f"Stage {stage}: boosting", done, length)
         if corrective:
             correct(ensemble, EACH_STAGE)
         return frozen + list(map(make_stump, ensemble.hypotheses, ensemble.alphas))
 
+    def set_floors(
+        self, stumps: Sequence[Stump], rng: np.random.Generator
+    ) -> tuple[list[Stump], float]:
+        """Give every stump a floor, set on held-back objects; return their recall too."""
+        outputs, flat = judge_held_back(self.job, stumps, rng)
+        losses = np.interp(np.arange(1, len(stumps) + 1), list(LOSSES), list(LOSSES.values()))
+        give_up = GIVE_UP * min(len(stumps) / 100, 1)
+        votes = np.array([stump.votes for stump in stumps], np.int32)
+        floors, recall = prune(outputs, flat, votes, give_up=give_up, losses=losses)
+        return list(map(with_floor, stumps, floors)), recall
 
-def set_floors(
+
+def judge_held_back(
     job: Job, stumps: Sequence[Stump], rng: np.random.Generator
-) -> tuple[list[Stump], float]:
-    """Give every stump a floor, set on held-back objects; return their recall too."""
+) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
+    """`outputs[stump, place, bag]` for bags of held-back objects, and `flat[place, bag]`."""
     splits = [Split.of(stump) for stump in stumps]
 
     def judge(bags: Bags) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         windows = Windows(bags.pixels)
-        outputs = windows.outputs(splits).reshape(len(splits), BAG_SIZE, -1)
-        return outputs, windows.flat.reshape(BAG_SIZE, -1)
+        outputs = windows.outputs(splits).reshape(len(splits), bags.places, -1)
+        return outputs, windows.flat.reshape(bags.places, -1)
 
     count = min(max(sample_size(job) // 3, 1000), 8_000_000 // len(stumps))
     batches = map_bags(
-        judge, job.held_back.objects.tiles, job.window, count, rng,
-        mirror=job.settings.mirror,  threads=job.threads,
+        judge, job.held_back.objects, job.window, count, rng,
+        variety=job.variety, threads=job.threads,
     )  # fmt: skip
     outputs, flat = (np.concatenate(part, axis=-1) for part in zip(*batches, strict=True))
     if flat.all():
         raise InputError("the positives are too flat to learn from")
-
-    losses = np.interp(np.arange(1, len(stumps) + 1), list(LOSSES), list(LOSSES.values()))
-    give_up = GIVE_UP * min(len(stumps) / 100, 1)
-    votes = np.array([stump.votes for stump in stumps], np.int32)
-    floors, recall = prune(outputs, flat, votes, give_up=give_up, losses=losses)
-    return list(map(with_floor, stumps, floors)), recall
+    return outputs, flat

@@ -74,7 +74,7 @@ class PaperRecipe:
             last.recall * d_reached,
             last.false_alarm * f_reached,
         )
-        return Step(assemble(job.window, [*cascade.stages[: last.stages], stage]), row)
+        return Step(assemble(job.blank, [*cascade.stages[: last.stages], stage]), row)
 
     def _classifiers(
         self, examples: Examples, last: Row, rng: np.random.Generator

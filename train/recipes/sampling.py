@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
 from haarware.runtime.parallel import map_in_order
-from haarware.train.data.bags import BAG_SIZE, Bags, map_bags
+from haarware.train.data.bags import Bags, map_bags
 from haarware.train.data.mining import mine_enough
 from haarware.train.learners.boosting import Signs, Weights
 from haarware.train.learners.stumps import VOTE_SCALE
@@ -53,15 +53,16 @@ def draw_objects(job: Job, cascade: Cascade, rng: np.random.Generator) -> tuple[
     def best_windows(bags: Bags) -> tuple[Grey, NDArray[np.float64]]:
         scores, alive = Windows(bags.pixels).run(cascade)
         margins = scores / VOTE_SCALE
-        merit = np.where(alive, margins, -np.inf).reshape(BAG_SIZE, -1) - MISFIT_COST * bags.misfit
+        merit = np.where(alive, margins, -np.inf).reshape(bags.places, -1)
+        merit -= MISFIT_COST * bags.misfit / job.stride
         best = merit.argmax(axis=0) * merit.shape[1] + np.arange(merit.shape[1])
         best = best[alive[best]]
         return bags.pixels[best], margins[best]
 
     count = sample_size(job)
     batches = map_bags(
-        best_windows, job.training.objects.tiles, job.window, RENDERS_A_SAMPLE * count, rng,
-        mirror=job.settings.mirror,  threads=job.threads,
+        best_windows, job.training.objects, job.window, RENDERS_A_SAMPLE * count, rng,
+        variety=job.variety, threads=job.threads,
     )  # fmt: skip
     pixels, margins = (np.concatenate(part) for part in zip(*batches, strict=True))
     if not len(pixels):

@@ -1,0 +1,67 @@
+"""The work that a model gives a circuit, measured on held-back pictures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from haarware.media.pictures import Grey
+from haarware.model.cascade import Cascade
+from haarware.reference import Scanner, shrink
+from haarware.runtime.parallel import map_in_order
+from haarware.train.data.backgrounds import Background
+from haarware.train.validation import FRAME
+
+# A circuit that fits a small FPGA, as `generate` would plan it.
+UNROLLED = 24
+CYCLES_A_LATE_STUMP = 2.4
+MULTIPLIERS = 64
+CLOCK_HZ = 100e6
+_PICTURES, _SIDE = 40, 1000
+
+
+class Cost(NamedTuple):
+    """A 640x480 frame's pixels to scan, stumps past the unrolled ones, and network products."""
+
+    scanned: int
+    late_stumps: int
+    multiplications: int
+
+    @property
+    def cycles(self) -> dict[str, float]:
+        """The three parts work side by side."""
+        return {
+            "scan": self.scanned,
+            "later stumps": self.late_stumps * CYCLES_A_LATE_STUMP,
+            "network": self.multiplications / MULTIPLIERS,
+        }
+
+    @property
+    def fps(self) -> float:
+        return CLOCK_HZ / max(self.cycles.values())
+
+    def __str__(self) -> str:
+        slowest = max(self.cycles, key=self.cycles.__getitem__)
+        return (
+            f"A 640x480 frame takes {self.late_stumps:,} stumps after the first {UNROLLED} and "
+            f"{self.multiplications:,} multiplications: an estimated {self.fps:.0f} fps in a "
+            f"small circuit at {CLOCK_HZ / 1e6:.0f} MHz, whose slowest part is the {slowest}"
+        )
+
+
+def measure_cost(cascade: Cascade, backgrounds: list[Background], threads: int | None) -> Cost:
+    scanner = Scanner(cascade)
+    stages = cascade.network.stages if cascade.network else ()
+    products = [stage.multiplications(cascade.window) for stage in stages]
+
+    def measure(background: Background) -> tuple[int, int, int]:
+        level: Grey = background.pixels()[:_SIDE, :_SIDE]
+        survey, late = scanner.survey(level), 0
+        while (depths := scanner.depths(level)).size:
+            late, level = late + int((depths - UNROLLED).clip(0).sum()), shrink(level)
+        return survey.windows, late, int(np.dot(survey.reached, products))
+
+    sample = backgrounds[:: len(backgrounds) // _PICTURES + 1]
+    windows, late, multiplications = np.sum(list(map_in_order(measure, sample, threads)), axis=0)
+    frames = windows / cascade.count_windows(FRAME)
+    pixels = sum(level.width * level.height for level in cascade.levels(FRAME))
+    return Cost(pixels // cascade.stride, round(late / frames), round(multiplications / frames))
