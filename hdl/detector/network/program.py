@@ -6,7 +6,8 @@ A step multiplies one word of inputs by one block of weights. A layer is six nes
       for word, for group         a group is the array's outputs; some groups fill one word
         for line, for tap         the words under the kernel, which make one sum for each output
 
-One memory holds all words: two windows, interleaved, and two regions that layers write by turns.
+One memory holds all words: two windows, interleaved, and then the layers' values. A layer's output
+starts a little below its input, and grows over the words that it has finished with.
 """
 
 import math
@@ -64,6 +65,13 @@ class Loops(NamedTuple):
     @property
     def words_made(self) -> int:
         return self.word.turns * self.x.turns * self.y.turns
+
+    @property
+    def lead(self) -> int:
+        """How far below its input the output must start, to stay below what is yet to be read."""
+        rows, columns = np.ix_(np.arange(self.y.turns), np.arange(self.x.turns))
+        written = (rows * self.x.turns + columns + 1) * self.word.turns
+        return int((written - rows * self.y.step - columns * self.x.step).max())
 
     def jumps(self) -> list[int]:
         """For each loop, how the address moves when it turns and those inside start again."""
@@ -144,7 +152,7 @@ class NetworkProgram:
         self.beats = min(1 << shortest_sum.bit_length() - 1, self._outputs)
         self.lanes = self._outputs // self.beats
         self.layers = [self._lay(*parts) for parts in placed]
-        self._place_words([depth for _, _, depth, *_ in placed])
+        self._place_words()
         self._check_size(multipliers)
 
         weights = np.concatenate([laid.weights.ravel() for laid in self.layers])
@@ -211,17 +219,20 @@ class NetworkProgram:
         sent = np.append(sent, np.arange(classes, outputs))
         return _padded(sent, self.lanes * a_pass).reshape(self.lanes, a_pass).T.ravel(), passes
 
-    def _place_words(self, depths: list[int]) -> None:
+    def _place_words(self) -> None:
         """Set where each layer reads and writes, and the `words` of the whole memory."""
-        sizes = [0, 0]
-        for laid, depth in zip(self.layers, depths, strict=True):
-            if not laid.final:
-                sizes[depth % 2] = max(sizes[depth % 2], laid.loops.words_made)
         windows = WINDOW_SLOTS * self.tiling.words
-        regions = windows, windows + sizes[0]
-        self.words = windows + sum(sizes)
-        self.sources = [regions[(depth - 1) % 2] if depth else 0 for depth in depths]
-        self.targets = [regions[depth % 2] for depth in depths]
+        self.sources: list[int] = []
+        self.targets: list[int] = []
+        self.words = target = windows
+        for laid in reversed(self.layers):
+            if laid.final:
+                target = windows
+            else:
+                self.words = max(self.words, target + laid.loops.words_made)
+            self.targets.insert(0, target)
+            target += 0 if laid.final else laid.loops.lead
+            self.sources.insert(0, 0 if laid.first else target)
 
     def _check_size(self, multipliers: int) -> None:
         steps = sum(laid.loops.steps for laid in self.layers)

@@ -126,6 +126,14 @@ def test_codes_are_as_short_as_the_weights_allow(lowest, highest, pairs):
     assert 0 <= codes[0] <= codes[1] < 4**pairs
 
 
+def test_layers_share_the_memory_of_the_largest():
+    rng = np.random.default_rng(5)
+    plans = [[((4, 4), 2, 24), ((3, 3), 2, 48), ((3, 3), 1, 32), ((2, 2), 1, 24)]]
+    model = with_network(rng, random_cascade(rng, Size(20, 20), stages=1), plans=plans)
+    windows, largest = 2 * 10 * 9, 9 * 9 * 3
+    assert windows + largest < plan_for(model).program.words < windows + largest + 16
+
+
 def test_what_no_circuit_can_hold_is_refused_by_name():
     rng, window = np.random.default_rng(4), Size(24, 24)
 
