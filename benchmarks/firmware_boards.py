@@ -34,7 +34,9 @@ def measure(name: str, out: Path) -> None:
     if name == ALL_OPTIONS:
         result = all_options(out / name)
     else:
-        result = build_board(generate("face-cascade", out=out / name, **BOARDS[name]), name).as_json()
+        result = build_board(
+            generate("face-cascade", out=out / name, **BOARDS[name]), name
+        ).as_json()
     print(json.dumps({"name": name, **result}), flush=True)
 
 
