@@ -8,6 +8,8 @@ from typing import NamedTuple
 from haarware.errors import InputError
 
 SCALE_STEP = Fraction(5, 4)
+# More than the largest picture has.
+MAX_LEVEL = 47
 
 
 class Size(NamedTuple):

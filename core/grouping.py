@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarware.errors import InputError
-from haarware.geometry import Size
+from haarware.geometry import MAX_LEVEL, Size
 from haarware.model.cascade import Cascade
 from haarware.runtime.kernel import bare_kernel, inlined
 
 SCALE_BITS = 12
-MAX_LEVEL = 47
 LEVEL_SCALES = tuple((5**level << SCALE_BITS) // 4**level for level in range(MAX_LEVEL + 1))
 JOIN_LEVELS = 2
 

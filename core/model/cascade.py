@@ -1,21 +1,29 @@
 """The integer cascade. `docs/arithmetic.md` gives every field its meaning."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import FailFast, Field, StrictInt, computed_field, model_validator
 
-from haarware.geometry import Level, Size, pyramid_levels, window_grid
+from haarware.geometry import MAX_LEVEL, Level, Size, pyramid_levels, window_grid
 from haarware.model.network import MAX_OUTPUT, Network
 from haarware.model.record import Record
+from haarware.model.stump import MAX_RUNNING_SCORE, MAX_WEIGHT
+from haarware.model.stump import Rect as Rect
+from haarware.model.stump import Stage as Stage
+from haarware.model.stump import Stump as Stump
 
 VERSION = 2
 MIN_WINDOW = 4
+# Format 1's limit, and that of networks and circuits.
 MAX_WINDOW = 128
+# A window's sum of squares must fit 32 bits.
+MAX_LARGE_WINDOW, MAX_WINDOW_AREA = 512, 2**16
 MAX_STUMPS = 20_000
-MAX_WEIGHT = 16
 MAX_HIT_SCORE = 2**15 - 1
-MAX_RUNNING_SCORE = 2**29
+MAX_RANK = 255
+# Each further level weighs one more.
+FIRST_LEVEL_WEIGHT = 2
 MAX_CLASSES = 64
 MAX_CLASS_NAME = 200
 # The fields that format 1 lacks, and what messages call them.
@@ -25,22 +33,12 @@ FORMAT_2_FIELDS = {
     "colour": "a colour projection",
     "classes": "several classes",
     "boxes": "boxes of their own size",
+    "ranking": "a ranking of its hits",
     "network": "a network",
 }
 
-Score = Annotated[StrictInt, Field(ge=-MAX_RUNNING_SCORE, le=MAX_RUNNING_SCORE)]
 ColourWeight = Annotated[StrictInt, Field(ge=-1024, le=1023)]
 ClassName = Annotated[str, Field(min_length=1, max_length=MAX_CLASS_NAME)]
-
-
-class Rect(NamedTuple):
-    """A rectangle of the window, whose pixel sum counts `weight` times in a feature."""
-
-    x: Annotated[StrictInt, Field(ge=0)]
-    y: Annotated[StrictInt, Field(ge=0)]
-    width: Annotated[StrictInt, Field(ge=1)]
-    height: Annotated[StrictInt, Field(ge=1)]
-    weight: Annotated[StrictInt, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 
 
 def check_stump_count(count: int) -> None:
@@ -55,29 +53,11 @@ class Colour(Record):
     offset: Annotated[StrictInt, Field(gt=-(2**20), lt=2**20)] = 0
 
 
-class Stump(Record):
-    """Adds `votes[0]` to the score if its feature is below the threshold, else `votes[1]`.
+class Ranking(Record):
+    """Scores a hit by its margins in the last `stages` stages, less `offset`, and by its level."""
 
-    The window is then rejected if the score is less than `floor`.
-    """
-
-    rects: Annotated[tuple[Rect, ...], Field(min_length=1, max_length=3), FailFast()]
-    threshold: Annotated[StrictInt, Field(gt=-(2**31), lt=2**31)]
-    votes: tuple[Score, Score]
-    floor: Score | None = None
-
-
-class Stage(Record):
-    """A run of stumps. The score starts from zero unless the stage carries it."""
-
-    carry: bool
-    stumps: Annotated[tuple[Stump, ...], Field(min_length=1), FailFast()]
-
-    @model_validator(mode="after")
-    def _ends_with_floor(self) -> Self:
-        if self.stumps[-1].floor is None:
-            raise ValueError("the last stump of a stage needs a floor")
-        return self
+    stages: Annotated[StrictInt, Field(ge=1)]
+    offset: Annotated[StrictInt, Field(ge=0, le=MAX_HIT_SCORE)]
 
 
 class Cascade(Record):
@@ -94,10 +74,11 @@ class Cascade(Record):
     score_base: Annotated[StrictInt, Field(ge=1, le=MAX_HIT_SCORE)] = 1
     min_score: Annotated[StrictInt, Field(ge=0, lt=2**31)] = 0
     stride: Annotated[StrictInt, Field(ge=1, le=2)] = 1
-    border: Annotated[StrictInt, Field(ge=0)] = 0
+    border: Annotated[StrictInt, Field(ge=0, le=MAX_WINDOW // 2)] = 0
     colour: Colour | None = None
     classes: Annotated[tuple[ClassName, ...], Field(max_length=MAX_CLASSES), FailFast()] = ()
     boxes: Annotated[tuple[Size, ...], Field(max_length=MAX_CLASSES), FailFast()] = ()
+    ranking: Ranking | None = None
     stages: Annotated[tuple[Stage, ...], Field(min_length=1), FailFast()]
     network: Network | None = None
 
@@ -110,11 +91,23 @@ class Cascade(Record):
     @property
     def extensions(self) -> dict[str, str]:
         """What this model uses beyond format 1, by name and in words."""
-        return {
+        used = {
             name: words
             for name, words in FORMAT_2_FIELDS.items()
             if getattr(self, name) != Cascade.model_fields[name].default
         }
+        if max(self.window) > MAX_WINDOW:
+            used["window"] = f"a window over {MAX_WINDOW} pixels a side"
+        for stump in self.nodes:
+            if stump.tilted:
+                used["tilted"] = "tilted features"
+            if stump.codes:
+                used["codes"] = "LBP features"
+            if any(stump.branches):
+                used["branches"] = "trees"
+            if any(abs(rect.weight) > MAX_WEIGHT for rect in stump.rects):
+                used["weight"] = f"rectangle weights beyond {MAX_WEIGHT}"
+        return used
 
     @property
     def class_count(self) -> int:
@@ -155,6 +148,11 @@ class Cascade(Record):
         return [stump for stage in self.stages for stump in stage.stumps]
 
     @property
+    def nodes(self) -> list[Stump]:
+        """The stumps, and all that branch from them."""
+        return [node for stump in self.stumps for node in stump.nodes()]
+
+    @property
     def inner_area(self) -> int:
         """The number of pixels that contrast is measured over."""
         return (self.window.width - 2) * (self.window.height - 2)
@@ -166,9 +164,12 @@ class Cascade(Record):
 
     @property
     def final_floor(self) -> int:
-        floor = self.stages[-1].stumps[-1].floor
-        assert floor is not None
-        return floor
+        return self.stages[-1].floor
+
+    @property
+    def ranked_stages(self) -> tuple[Stage, ...]:
+        """The stages whose margins make a hit's score."""
+        return self.stages[-self.ranking.stages if self.ranking else -1 :]
 
     @property
     def max_hit_score(self) -> int:
@@ -180,6 +181,8 @@ class Cascade(Record):
     @property
     def max_proposal_score(self) -> int:
         """The highest score that the stumps can give a window."""
+        if self.ranking:
+            return MAX_RANK * (MAX_LEVEL + FIRST_LEVEL_WEIGHT)
         *_, (_, highest) = self.score_bounds()
         return (max(highest - self.final_floor, 0) >> self.score_shift) + self.score_base
 
@@ -190,21 +193,27 @@ class Cascade(Record):
             if not stage.carry:
                 lowest = highest = 0
             for stump in stage.stumps:
-                lowest, highest = lowest + min(stump.votes), highest + max(stump.votes)
+                lowest, highest = lowest + min(stump.leaves), highest + max(stump.leaves)
                 yield lowest, highest
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         width, height = self.window
-        if not (MIN_WINDOW <= width <= MAX_WINDOW and MIN_WINDOW <= height <= MAX_WINDOW):
+        sides_fit = min(width, height) >= MIN_WINDOW and max(width, height) <= MAX_LARGE_WINDOW
+        if not sides_fit or width * height > MAX_WINDOW_AREA:
             raise ValueError(
-                f"the window is {self.window}; each side must be {MIN_WINDOW} to {MAX_WINDOW}"
+                f"the window is {self.window}; each side must be {MIN_WINDOW} to "
+                f"{MAX_LARGE_WINDOW}, and its area at most {MAX_WINDOW_AREA}"
             )
-        check_stump_count(len(self.stumps))
-        for number, stump in enumerate(self.stumps):
-            for rect in stump.rects:
-                if rect.x + rect.width > width or rect.y + rect.height > height:
-                    raise ValueError(f"stump {number} has a rectangle outside the window")
+        nodes, max_contrast = self.nodes, self.max_contrast
+        check_stump_count(len(nodes))
+        for number, stump in enumerate(nodes):
+            if not stump.fits(self.window):
+                raise ValueError(f"stump {number} has a rectangle outside the window")
+            if stump.largest_feature >= 2**31 or abs(stump.threshold) * max_contrast >= 2**53:
+                raise ValueError(
+                    f"stump {number} has weights or a threshold too large for its window"
+                )
         if any(max(-low, high) > MAX_RUNNING_SCORE for low, high in self.score_bounds()):
             raise ValueError(f"the votes can add up to more than {MAX_RUNNING_SCORE}")
         if (highest := self.max_proposal_score) > MAX_HIT_SCORE:
@@ -226,8 +235,23 @@ class Cascade(Record):
         for box in self.boxes:
             if not all(1 <= side <= 2 * own for side, own in zip(box, self.window, strict=True)):
                 raise ValueError(f"a box is {box}; each side must be 1 to twice the window's")
+        if self.network and max(self.window) > MAX_WINDOW:
+            raise ValueError(f"a network's window is at most {MAX_WINDOW} pixels a side")
         if self.network:
             self.network.check_fit(self.window, self.class_count)
+        return self
+
+    @model_validator(mode="after")
+    def _can_rank(self) -> Self:
+        if not self.ranking:
+            return self
+        ranked = self.ranked_stages
+        if self.network or self.score_base > MAX_RANK:
+            raise ValueError(f"a ranking needs no network, and a score_base of at most {MAX_RANK}")
+        if len(ranked) < self.ranking.stages or any(stage.carry for stage in ranked):
+            raise ValueError("a ranking's stages must exist, and must not carry the score")
+        if sum(stage.reach for stage in ranked) > MAX_RUNNING_SCORE:
+            raise ValueError(f"the ranked margins can add up to more than {MAX_RUNNING_SCORE}")
         return self
 
     @model_validator(mode="wrap")
@@ -241,5 +265,6 @@ class Cascade(Record):
             raise ValueError(f"version must be 1 to {VERSION}, not {version!r:.40}")
         cascade = build({name: value for name, value in fields.items() if name != "version"})
         if version < cascade.version:
-            raise ValueError(f"format version {version} has no {next(iter(cascade.extensions))}")
+            first = next(iter(cascade.extensions.values()))
+            raise ValueError(f"format version {version} cannot hold {first}")
         return cascade

@@ -75,7 +75,10 @@ def _check_size(content: bytes, *, stump: bytes, brackets: bytes) -> None:
 def model_text(cascade: Cascade) -> str:
     """The model as its file holds it."""
     unused = set(FORMAT_2_FIELDS) - set(cascade.extensions)
-    fields = cascade.model_dump(exclude_none=True, exclude=unused)
+    fields = cascade.model_dump(exclude={*unused, "stages", "network"})
+    fields["stages"] = [stage.model_dump(exclude_defaults=True) for stage in cascade.stages]
+    if cascade.network:
+        fields["network"] = cascade.network.model_dump()
     fields = {"format": FORMAT, "version": cascade.version} | fields
     lines = ("  " + _laid_out(name, value, "  ") for name, value in fields.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -1,43 +1,30 @@
-"""Reads OpenCV's Haar cascades, in the old or the new XML format, into the integer model."""
+"""Reads OpenCV's cascades, in the old or the new XML format, as OpenCV 4 reads them."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
 from haarware.geometry import Size
-from haarware.model.cascade import MAX_HIT_SCORE, Cascade, Rect, Stage, Stump
+from haarware.model.cascade import Cascade, check_stump_count
+from haarware.model.stump import MAX_TREE_DEPTH
+from haarware.opencv.rounding import Feature, Node, RealRect, RealStage, to_integers
 
-# OpenCV skips windows whose standard deviation is at most this, and eases each stage's threshold.
-MIN_DEVIATION = 10
-STAGE_TOLERANCE = 1e-5
+# A node as either format has it: its feature, threshold or codes, and two ways on. Each way is
+# a later node's number, or else minus a leaf's.
+_Row = tuple[Feature, list[float], float, float]
 
-THRESHOLD_SHIFT = 20
-VOTE_BITS = 16
-# A hit scores this, plus its margin in the last stage in sixteenths of the largest vote.
-SCORE_BASE = 16
-MIN_NEIGHBOURS = 3
-
-
-class _RealStump(NamedTuple):
-    rects: tuple[Rect, ...]
-    threshold: float
-    leaves: list[float]
-
-
-class _RealStage(NamedTuple):
-    threshold: float
-    stumps: list[_RealStump]
+_CODE_WORDS = 8
 
 
 def read_opencv(content: bytes) -> Cascade:
     """Convert a cascade, or raise ValueError with the reason why it cannot be."""
     try:
-        root = ElementTree.fromstring(content)
-    except (ParseError, LookupError) as error:
+        root = ElementTree.fromstring(_markup(content))
+    except ParseError as error:
         raise ValueError(f"it is not well-formed XML ({error})") from None
     if root.tag != "opencv_storage" or (cascade := root.find("*[stages]")) is None:
         raise ValueError(f"its <{root.tag}> element holds no cascade")
@@ -46,52 +33,116 @@ def read_opencv(content: bytes) -> Cascade:
     else:
         window = _numbers(cascade, "width", 1) + _numbers(cascade, "height", 1)
         stages = _new_stages(cascade)
-    return _to_integers(Size(*map(_whole, window)), list(stages))
+    return to_integers(Size(*map(_whole, window)), list(stages))
 
 
-def _new_stages(cascade: Element) -> Iterator[_RealStage]:
+def _markup(content: bytes) -> str:
+    """OpenCV minds neither what a comment holds, nor the encoding, nor what follows the root."""
+    text = re.sub(
+        r"(?s)<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)",
+        lambda comment: " " + "\n" * comment[0].count("\n"),
+        content.decode("latin-1"),
+    )
+    body, end, _ = text.partition("</opencv_storage>")
+    return body + end
+
+
+def _new_stages(cascade: Element) -> Iterator[RealStage]:
     kind = " ".join(cascade.findtext("featureType", "").replace('"', " ").upper().split())[:40]
-    if kind != "HAAR":
+    if kind not in ("HAAR", "LBP"):
         raise ValueError(
-            f"it has {kind or 'unnamed'} features, and only Haar features are supported"
+            f"it has {kind or 'unnamed'} features, and only Haar and LBP features are supported"
         )
-    features = cascade.findall("features/_")
-    rects = cache(lambda index: _rects(features[index]))  # Stumps may share a feature.
+    elements, step = cascade.findall("features/_"), 3 + (_CODE_WORDS if kind == "LBP" else 1)
+
+    @cache  # Nodes may share a feature.
+    def feature(index: float) -> Feature:
+        if not 0 <= index < len(elements):
+            raise ValueError("a stump names a feature that does not exist")
+        element = elements[_whole(index)]
+        if kind == "HAAR":
+            return _haar_feature(element)
+        x, y, width, height = map(_whole, _numbers(element, "rect", 4))
+        return Feature((RealRect(x, y, width, height, 1),), tilted=False)
+
+    total = 0
     for stage in cascade.iterfind("stages/_"):
-        stumps = []
+        trees = []
         for weak in stage.iterfind("weakClassifiers/_"):
-            _require_stump(nodes=len(weak.findtext("internalNodes", "").split()) // 4)
-            left, right, index, threshold = _numbers(weak, "internalNodes", 4)
-            if {left, right} != {0, -1} or not 0 <= index < len(features):
-                raise ValueError("a stump names a leaf or a feature that does not exist")
-            leaves = _numbers(weak, "leafValues", 2)
-            stumps.append(_RealStump(rects(_whole(index)), threshold, leaves))
-        yield _RealStage(_numbers(stage, "stageThreshold", 1)[0], stumps)
+            count = max(len(weak.findtext("internalNodes", "").split()) // step, 1)
+            check_stump_count(total := total + count)
+            numbers = _numbers(weak, "internalNodes", count * step)
+            nodes = (numbers[start : start + step] for start in range(0, len(numbers), step))
+            rows = [(feature(index), test, left, right) for left, right, index, *test in nodes]
+            trees.append(_tree(rows, _numbers(weak, "leafValues", count + 1)))
+        yield RealStage(_numbers(stage, "stageThreshold", 1)[0], trees)
 
 
-def _old_stages(cascade: Element) -> Iterator[_RealStage]:
+def _old_stages(cascade: Element) -> Iterator[RealStage]:
+    """Stages that `parent` and `next` make a tree of run as one chain, as they do in OpenCV 4."""
     for stage in cascade.iterfind("stages/_"):
-        if stage.find("next") is not None and _numbers(stage, "next", 1) != [-1]:
-            raise ValueError("its stages form a tree, and only a chain is supported")
-        stumps = []
-        for tree in stage.iterfind("trees/_"):
-            _require_stump(nodes=len(tree))
-            node = _child(tree, "_")
-            leaves = _numbers(node, "left_val", 1) + _numbers(node, "right_val", 1)
-            (threshold,) = _numbers(node, "threshold", 1)
-            stumps.append(_RealStump(_rects(_child(node, "feature")), threshold, leaves))
-        yield _RealStage(_numbers(stage, "stage_threshold", 1)[0], stumps)
+        trees = [_old_tree(tree) for tree in stage.iterfind("trees/_")]
+        yield RealStage(_numbers(stage, "stage_threshold", 1)[0], trees)
 
 
-def _require_stump(nodes: int) -> None:
-    if nodes > 1:
-        raise ValueError(f"it has trees of {nodes} nodes, and only stumps are supported")
+def _old_tree(tree: Element) -> Node:
+    leaves: list[float] = []
+
+    def way(node: Element, side: str) -> float:
+        if node.find(f"{side}_node") is not None and node.find(f"{side}_val") is None:
+            return _numbers(node, f"{side}_node", 1)[0]
+        leaves.extend(_numbers(node, f"{side}_val", 1))
+        return 1.0 - len(leaves)
+
+    rows = [
+        (
+            _haar_feature(_child(node, "feature")),
+            _numbers(node, "threshold", 1),
+            way(node, "left"),
+            way(node, "right"),
+        )
+        for node in tree.findall("_") or [_child(tree, "_")]
+    ]
+    return _tree(rows, leaves)
 
 
-def _rects(feature: Element) -> tuple[Rect, ...]:
-    if feature.find("tilted") is not None and _numbers(feature, "tilted", 1) != [0]:
-        raise ValueError("it has tilted features, and only upright ones are supported")
-    return tuple(Rect(*map(_whole, _numbers(rect, ".", 5))) for rect in feature.iterfind("rects/_"))
+def _tree(rows: list[_Row], leaves: list[float]) -> Node:
+    reached = set()
+
+    def node(number: int, depth: int) -> Node:
+        if number in reached or number >= len(rows):
+            raise ValueError("a tree names a node that does not exist, or names one twice")
+        if depth > MAX_TREE_DEPTH:
+            raise ValueError(f"a tree is deeper than the limit of {MAX_TREE_DEPTH}")
+        reached.add(number)
+        feature, test, left, right = rows[number]
+        ways = follow(_whole(left), depth), follow(_whole(right), depth)
+        if len(test) == _CODE_WORDS:
+            return Node(feature, 0, tuple(_whole(word) % 2**32 for word in test), ways)
+        return Node(feature, test[0], None, ways)
+
+    def follow(way: int, depth: int) -> Node | float:
+        if way > 0:
+            return node(way, depth + 1)
+        if -way >= len(leaves) or not math.isfinite(leaves[-way]):
+            raise ValueError("a stump names a leaf that does not exist, or is infinite")
+        return leaves[-way]
+
+    return node(0, 1)
+
+
+def _haar_feature(feature: Element) -> Feature:
+    rects = []
+    for rect in feature.iterfind("rects/_"):
+        *place, weight = _numbers(rect, ".", 5)
+        if not abs(weight) < 1e6:
+            raise ValueError(f"a rectangle's weight is {weight:g}")
+        x, y, width, height = map(_whole, place)
+        rects.append(RealRect(x, y, width, height, weight))
+    if not 1 <= len(rects) <= 3:
+        raise ValueError(f"a feature has {len(rects)} rectangles, and must have 1 to 3")
+    tilted = feature.find("tilted") is not None and _numbers(feature, "tilted", 1) != [0]
+    return Feature(tuple(rects), tilted)
 
 
 def _child(parent: Element, tag: str) -> Element:
@@ -102,59 +153,19 @@ def _child(parent: Element, tag: str) -> Element:
 
 def _numbers(parent: Element, tag: str, count: int) -> list[float]:
     element = _child(parent, tag)
-    words = (element.text or "").split()
+    text = element.text or ""
     try:
-        numbers = [float(word) for word in words]
+        numbers = [float(word) for word in text.lower().replace(".inf", "inf").split()]
     except ValueError:
         numbers = []
-    if len(numbers) != count or not all(abs(number) < 1e30 for number in numbers):
+    if len(numbers) != count or any(map(math.isnan, numbers)):
         raise ValueError(
-            f"<{element.tag}> must hold {count} number(s), not {' '.join(words)[:60]!r}"
+            f"<{element.tag}> must hold {count} number(s), not {' '.join(text.split())[:60]!r}"
         )
     return numbers
 
 
 def _whole(number: float) -> int:
-    if not number.is_integer():
-        raise ValueError(f"sizes and rectangle weights must be whole numbers, not {number:g}")
+    if not number.is_integer() or abs(number) > 2**32:
+        raise ValueError(f"sizes, indices and codes must be 32-bit whole numbers, not {number:g}")
     return int(number)
-
-
-def _to_integers(window: Size, real_stages: list[_RealStage]) -> Cascade:
-    if not real_stages or not all(stage.stumps for stage in real_stages):
-        raise ValueError("it has no stages, or an empty one")
-    stages = [_integer_stage(stage) for stage in real_stages]
-    last = stages[-1].stumps
-    margin = sum(max(stump.votes) for stump in last) - (last[-1].floor or 0)
-    crowding = (max(margin, 0) // (MAX_HIT_SCORE - SCORE_BASE)).bit_length()
-    return Cascade(
-        notes={"origin": "An OpenCV cascade, rounded to integers."},
-        window=window,
-        contrast_shift=0,
-        min_contrast=MIN_DEVIATION * (window.width - 2) * (window.height - 2) + 1,
-        threshold_shift=THRESHOLD_SHIFT,
-        score_shift=max(VOTE_BITS - 4, crowding),
-        score_base=SCORE_BASE,
-        min_score=SCORE_BASE * (MIN_NEIGHBOURS + 1),
-        stages=tuple(stages),
-    )
-
-
-def _integer_stage(stage: _RealStage) -> Stage:
-    """Each stage starts from zero, so each may scale its own votes."""
-    largest = max(abs(leaf) for stump in stage.stumps for leaf in stump.leaves)
-    scale = 2.0 ** (VOTE_BITS - math.ceil(math.log2(max(largest, 1e-9))))
-    # Training puts a stage's threshold exactly on the sum of one pattern of votes, which many
-    # windows share. Allow for the rounding of that sum, or they would all fall either way.
-    slack = min(len(stage.stumps) / 2, math.sqrt(len(stage.stumps)))
-    floor = math.ceil((stage.threshold - STAGE_TOLERANCE) * scale - slack)
-    stumps = tuple(
-        Stump(
-            rects=stump.rects,
-            threshold=round(stump.threshold * 2**THRESHOLD_SHIFT),
-            votes=(round(stump.leaves[0] * scale), round(stump.leaves[1] * scale)),
-            floor=floor if stump is stage.stumps[-1] else None,
-        )
-        for stump in stage.stumps
-    )
-    return Stage(carry=False, stumps=stumps)

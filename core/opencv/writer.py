@@ -13,6 +13,8 @@ from haarware.runtime.outputs import EXPORT
 # OpenCV starts each stage from zero, so to test a floor it must repeat all the stumps that led up
 # to it. Keeping only floors this far apart bounds the file at five times the model's stumps.
 GROWTH = 4 / 3
+# OpenCV chooses its own positions and scores.
+NOT_EXPORTED = ("stride", "border", "ranking")
 
 
 def export_opencv(model: Cascade | PathLike, path: PathLike) -> list[int]:
@@ -26,11 +28,10 @@ def export_opencv(model: Cascade | PathLike, path: PathLike) -> list[int]:
 
 
 def opencv_text(cascade: Cascade) -> str:
-    # OpenCV chooses its own positions, so a stride and a border are no part of what it is given.
-    lost = [words for name, words in cascade.extensions.items() if name not in ("stride", "border")]
+    lost = [words for name, words in cascade.extensions.items() if name not in NOT_EXPORTED]
     if lost:
         raise InputError(
-            f"an OpenCV cascade cannot hold {' or '.join(lost)}; export `face-cascade`, or a model "
+            f"an export cannot hold {' or '.join(lost)}; export `face-cascade`, or a model "
             "from `train --no-network` without `--colour`"
         )
     stumps, stages = cascade.stumps, list(_stages(cascade))

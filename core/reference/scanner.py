@@ -1,7 +1,7 @@
 """Finds a model's hits in a picture, by sharing the tiles of its pyramid among threads."""
 
 import threading
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from haarware.geometry import Size
 from haarware.media.pictures import Grey, Picture, as_grey
-from haarware.model.cascade import Cascade
+from haarware.model.cascade import FIRST_LEVEL_WEIGHT, MAX_RANK, Cascade
 from haarware.reference import tiles
 from haarware.reference.colour import as_channel
 from haarware.reference.network import Judge
 from haarware.reference.pyramid import Pyramid, build_pyramid, lay_out
-from haarware.reference.tables import settings_table, stump_table
+from haarware.reference.tables import needs_extras, settings_table, stump_table
 from haarware.runtime.parallel import run_together, thread_count
 
 # Less work than this does not pay for waking a thread.
@@ -52,7 +52,8 @@ class Scanner:
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
         self._settings = settings_table(cascade)
-        self._stumps = stump_table(cascade)
+        self._stumps = stump_table(cascade, eager=True)
+        self._needs_extras = needs_extras(cascade)
         self._judge = Judge(cascade) if cascade.network else None
         self._local = threading.local()
         self._plan = lru_cache(maxsize=256)(partial(_plan, cascade))
@@ -125,9 +126,14 @@ class Scanner:
         layout, tile_rows = self._plan(frame, None, narrowest)
         return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
 
+    @cached_property
+    def _counted_stumps(self) -> NDArray[np.int32]:
+        return stump_table(self.cascade, eager=False)
+
     def _workspace(self) -> tiles.Workspace:
         if not hasattr(self._local, "work"):
             self._local.work = tiles.new_workspace(self._settings)
+            self._local.extras = tiles.new_extras(self._settings) if self._needs_extras else None
         work: tiles.Workspace = self._local.work
         return work
 
@@ -152,9 +158,10 @@ class Scanner:
                     pixels,
                     scene.tiles,
                     tickets,
-                    self._stumps,
+                    self._counted_stumps if counting else self._stumps,
                     self._settings,
                     work,
+                    self._local.extras,
                     counting,
                     depths,
                 )
@@ -169,6 +176,9 @@ class Scanner:
 
         run_together(take_tiles, min(threads, len(pixels) // PIXELS_PER_THREAD))
         hits = np.concatenate(batches)
+        if ranking := self.cascade.ranking:
+            rank = np.maximum(hits[:, 3] - ranking.offset, 0) + self.cascade.score_base
+            hits[:, 3] = np.minimum(rank, MAX_RANK) * (hits[:, 0] + FIRST_LEVEL_WEIGHT)
         # Tiles side by side interleave their rows, and corrected hits may share a place.
         ties = hits.T[3:] if judge else ()
         order = np.lexsort((*ties, hits[:, 1], hits[:, 2], hits[:, 0]))

@@ -119,6 +119,7 @@ _define(operator.mul, "mul", "fmul")
 _define(operator.and_, "and_")
 _define(operator.lshift, "shl")
 _define(operator.rshift, "ashr")
+_define(operator.eq, "==")
 _define(operator.lt, "<")
 _define(operator.gt, ">")
 
@@ -186,7 +187,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
     if isinstance(source, types.Float):
         instruction = "fptosi"
     elif isinstance(target, types.Float):
-        instruction = "sitofp"
+        instruction = "sitofp" if source.signed else "uitofp"
     elif target.bitwidth < source.bitwidth:
         instruction = "trunc"
     else:

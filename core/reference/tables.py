@@ -1,12 +1,12 @@
 """A cascade as the arrays that the tile kernel reads."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from haarware.model.cascade import MAX_RUNNING_SCORE, Cascade, Rect
+from haarware.model.cascade import Cascade
+from haarware.model.stump import MAX_RUNNING_SCORE, Stage, Stump
 from haarware.reference import tiles
 
 Corner = tuple[int, int]
@@ -20,55 +20,102 @@ def settings_table(cascade: Cascade) -> tiles.Settings:
         tiles.row_words(cascade.window.width, cascade.stride),
         cascade.contrast_shift,
         cascade.min_contrast,
-        cascade.final_floor,
+        sum(stage.floor for stage in cascade.ranked_stages),
         cascade.score_shift,
-        cascade.score_base,
+        0 if cascade.ranking else cascade.score_base,
+        "tilted" in cascade.extensions,
     )
 
 
-def stump_table(cascade: Cascade) -> NDArray[np.int32]:
-    """One row for each stump, laid out as `tiles` describes."""
-    settings = settings_table(cascade)
-    shift, max_contrast = cascade.threshold_shift, cascade.max_contrast
-    rows = []
+def needs_extras(cascade: Cascade) -> bool:
+    return bool(cascade.extensions.keys() & {"tilted", "codes", "branches"})
+
+
+def stump_table(cascade: Cascade, *, eager: bool) -> NDArray[np.int32]:
+    """One row for each stump and each node under it, laid out as `tiles` describes.
+
+    If `eager`, a window is also rejected as soon as it can no longer reach its stage's last floor.
+    That changes no hit, only the number of stumps that it meets.
+    """
+    settings, shift, max_contrast = (
+        settings_table(cascade),
+        cascade.threshold_shift,
+        cascade.max_contrast,
+    )
+    stages = []
     for stage in cascade.stages:
-        for number, stump in enumerate(stage.stumps):
-            row = [0] * tiles.STUMP_WORDS
-            largest = max(
-                _largest_feature(stump.rects) << shift, abs(stump.threshold) * max_contrast
+        rows = []
+        for stump, floor in zip(stage.stumps, _floors(stage, eager), strict=True):
+            tree = _tree_rows(
+                stump, settings, shift, max_contrast, tiles.ROOT * any(stump.branches)
             )
-            wide = largest >= 2**31
-            edges = _edges(stump.rects)
-            for index, ((minus, plus), weight) in enumerate(edges):
-                row[tiles.PLUS + index] = tiles.corner_index(*plus, settings)
-                row[tiles.MINUS + index] = tiles.corner_index(*minus, settings)
-                row[tiles.WEIGHT + index] = weight if wide else weight << shift
-            row[tiles.EDGES], row[tiles.WIDE] = len(edges), wide
-            row[tiles.THRESHOLD], row[tiles.SHIFT] = stump.threshold, shift
-            row[tiles.BELOW], row[tiles.OTHERWISE] = stump.votes
-            row[tiles.FLOOR] = -MAX_RUNNING_SCORE if stump.floor is None else stump.floor
-            row[tiles.RESTART] = number == 0 and not stage.carry
-            rows.append(row)
-    return np.array(rows, np.int64).astype(np.int32)
+            tree[0][tiles.COUNTS], tree[-1][tiles.FLOOR] = True, floor
+            rows += tree
+        rows[0][tiles.RESTART] = not stage.carry
+        stages.append(np.array(rows, np.int64).astype(np.int32))
+    # Hits are few, so they get their earlier margins by running those stages again.
+    for stage_rows in stages[-len(cascade.ranked_stages) : -1]:
+        again = stage_rows.copy()
+        again[:, [tiles.COUNTS, tiles.RESTART, tiles.FLOOR]] = False, False, -MAX_RUNNING_SCORE
+        stages.append(again)
+    return np.concatenate(stages)
 
 
-def _largest_feature(rects: Iterable[Rect]) -> int:
-    """A bound on the magnitude of a feature."""
-    areas = [rect.weight * rect.width * rect.height for rect in rects]
-    return 255 * max(sum(a for a in areas if a > 0), -sum(a for a in areas if a < 0))
+def _floors(stage: Stage, eager: bool) -> list[int]:
+    floors, needed = [], -MAX_RUNNING_SCORE
+    for stump in reversed(stage.stumps):
+        own = -MAX_RUNNING_SCORE if stump.floor is None else stump.floor
+        floors.append(min(max(own, needed), MAX_RUNNING_SCORE) if eager else own)
+        needed = floors[-1] - max(stump.leaves)
+    return floors[::-1]
 
 
-def _edges(rects: Iterable[Rect]) -> list[tuple[tuple[Corner, Corner], int]]:
+def _tree_rows(
+    stump: Stump, settings: tiles.Settings, shift: int, max_contrast: int, node: int
+) -> list[list[int]]:
+    row = [0] * tiles.STUMP_WORDS
+    if stump.codes:
+        x, y, width, height, _ = stump.rects[0]
+        for step in range(4):
+            row[tiles.COLUMNS + step] = tiles.corner_index(x + step * width, 0, settings)
+            row[tiles.ROWS + step] = (y + step * height) * settings.row_words
+        row[tiles.CODES : tiles.CODES + 8] = stump.codes
+    else:
+        largest = max(stump.largest_feature << shift, abs(stump.threshold) * max_contrast)
+        wide, edges = largest >= 2**31 or node > 0, _edges(stump)
+        start = tiles.tilted_start(settings) * stump.tilted
+        for index, ((minus, plus), weight) in enumerate(edges):
+            row[tiles.PLUS + index] = start + tiles.corner_index(*plus, settings)
+            row[tiles.MINUS + index] = start + tiles.corner_index(*minus, settings)
+            row[tiles.WEIGHT + index] = weight if wide else weight << shift
+        row[tiles.EDGES], row[tiles.WIDE] = len(edges), wide
+    row[tiles.THRESHOLD], row[tiles.SHIFT] = stump.threshold, shift
+    row[tiles.BELOW], row[tiles.OTHERWISE] = stump.votes
+    row[tiles.FLOOR], row[tiles.NODE] = -MAX_RUNNING_SCORE, node
+    rows = [row]
+    for word, branch in zip((tiles.NEXT_BELOW, tiles.NEXT_OTHERWISE), stump.branches, strict=True):
+        if branch:
+            row[word] = node + len(rows)
+            rows += _tree_rows(branch, settings, shift, max_contrast, row[word])
+    return rows
+
+
+def _edges(stump: Stump) -> list[tuple[tuple[Corner, Corner], int]]:
     """Write a feature as weighted differences of two corners of the integral image.
 
     A rectangle is two such edges, and neighbours share one, which saves reads.
     """
-    upright: Counter[tuple[Corner, Corner]] = Counter()
-    level: Counter[tuple[Corner, Corner]] = Counter()
-    for left, top, width, height, weight in rects:
-        right, bottom = left + width, top + height
-        upright[(right, top), (right, bottom)] += weight
-        upright[(left, top), (left, bottom)] -= weight
-        level[(left, bottom), (right, bottom)] += weight
-        level[(left, top), (right, top)] -= weight
-    return list(min(upright, level, key=len).items())
+    down: Counter[tuple[Corner, Corner]] = Counter()
+    across: Counter[tuple[Corner, Corner]] = Counter()
+    for x, y, width, height, weight in stump.rects:
+        # The corners that lie a width, a height and both from the first.
+        if stump.tilted:
+            wide, high = (x + width, y + width), (x - height, y + height)
+        else:
+            wide, high = (x + width, y), (x, y + height)
+        both = wide[0] + high[0] - x, wide[1] + high[1] - y
+        down[wide, both] += weight
+        down[(x, y), high] -= weight
+        across[high, both] += weight
+        across[(x, y), wide] -= weight
+    return list(min(down, across, key=len).items())

@@ -54,9 +54,16 @@ SCORES, BLOCK_WORDS = LANES, 2 * LANES
 
 # A stump's row. Its feature is the sum over EDGES of WEIGHT * (sums[PLUS] - sums[MINUS]). Unless
 # it is WIDE, both sides of its comparison fit 32 bits and the weights include the threshold shift.
-PLUS, MINUS, WEIGHT = 0, 8, 16
+# A local binary pattern has no EDGES, but the COLUMNS and ROWS of its corners, and its CODES.
+PLUS, MINUS, WEIGHT = COLUMNS, ROWS, CODES = 0, 8, 16
 EDGES, WIDE, THRESHOLD, BELOW, OTHERWISE, FLOOR, RESTART, SHIFT = range(24, 32)
-STUMP_WORDS = 32
+# Each node of a tree has a row too. It votes in the windows whose path has come to that NODE, and
+# sends them on to the NEXT. A ROOT takes every window, and a lone stump is no NODE at all.
+NODE, NEXT_BELOW, NEXT_OTHERWISE = range(32, 35)
+# Whether the row counts as a stump that a window meets.
+COUNTS = 35
+STUMP_WORDS = 40
+NO_NODE, ROOT = 0, 1
 
 
 class Settings(NamedTuple):
@@ -70,6 +77,7 @@ class Settings(NamedTuple):
     final_floor: int
     score_shift: int
     score_base: int
+    tilted: bool
 
 
 class Workspace(NamedTuple):
@@ -89,6 +97,18 @@ class Workspace(NamedTuple):
     stumps_met: NDArray[np.int64]
 
 
+class Extras(NamedTuple):
+    """One thread's memory for tilted features and trees. Other models have none, and numba then
+    leaves all the code for those out of their kernel.
+
+    `diagonals` has the two sums that make a row of the tilted integral; `paths` has the node that
+    each window of the list has come to.
+    """
+
+    diagonals: Ints
+    paths: Ints
+
+
 def row_words(window_width: int, stride: int) -> int:
     """An odd number of 64-byte cache lines, so that rows do not evict one another."""
     return ((TILE_WIDTH + window_width + (31 if stride == 1 else 95)) // 16 | 1) * 16
@@ -101,7 +121,19 @@ def corner_index(x: int, y: int, settings: Settings) -> int:
     return y * settings.row_words + x + ORIGIN
 
 
-_corner_index = inlined(corner_index)
+def tilted_start(settings: Settings) -> int:
+    """The tilted integral image follows the upright one in `sums`."""
+    return (TILE_HEIGHT + settings.height) * settings.row_words
+
+
+_corner_index, _tilted_start = inlined(corner_index), inlined(tilted_start)
+
+
+def new_extras(settings: Settings) -> Extras:
+    length = settings.row_words + TILE_HEIGHT + settings.height
+    return Extras(
+        np.zeros((2 * settings.stride, length), np.int32), np.zeros(TILE_WINDOWS, np.int32)
+    )
 
 
 def new_workspace(settings: Settings) -> Workspace:
@@ -111,7 +143,7 @@ def new_workspace(settings: Settings) -> Workspace:
         return array
 
     return Workspace(
-        sums=aligned((TILE_HEIGHT + settings.height) * settings.row_words, at=ORIGIN + 1),
+        sums=aligned(tilted_start(settings) * (1 + settings.tilted), at=ORIGIN + 1),
         squares=aligned(settings.row_words, at=ORIGIN + 1),
         places=aligned(TILE_WINDOWS // LANES),
         blocks=aligned(TILE_WINDOWS // LANES * BLOCK_WORDS),
@@ -129,6 +161,7 @@ def scan_tiles(
     stumps: Ints,
     settings: Settings,
     work: Workspace,
+    extras: Extras | None,
     counting: bool,
     depths: Ints,
 ) -> int:
@@ -155,9 +188,11 @@ def scan_tiles(
             band = end
             while row < rows and end - band < BAND_BLOCKS:
                 end = _next_row(source, pitch, row * settings.stride, columns, settings, work, end)
+                if extras is not None:
+                    _tilt_rows(row * settings.stride, columns, settings, work, extras)
                 row += 1
-            end = _run_stumps(stumps, 0, front, settings, work, band, end, counting)
-        end = _run_stumps(stumps, front, len(stumps), settings, work, 0, end, counting)
+            end = _run_stumps(stumps, 0, front, settings, work, extras, band, end, counting)
+        end = _run_stumps(stumps, front, len(stumps), settings, work, extras, 0, end, counting)
         found = _collect_hits(level, left, top, settings, work, end, found)
         if counting:
             _collect_depths(left, top, columns, rows, settings, work, depths)
@@ -311,6 +346,41 @@ def _slide_squares(
         so_far = so_far + _last_lane(running)
 
 
+@inlined
+def _tilt_rows(top: int, columns: int, settings: Settings, work: Workspace, extras: Extras) -> None:
+    """Make the rows of the tilted integral for those that `_next_row` has just made.
+
+    A corner there sums the triangle above it. Of each pixel row, that is a sum up to its rising
+    diagonal less a sum up to its falling one. Whatever a diagonal held before cancels in a feature.
+    """
+    stride, foot = settings.stride, top + settings.height
+    first = foot - stride + 1 if foot > stride else 0
+    for y in range(first, foot + 1 if settings.tilted else 0):
+        for phase in range(stride):
+            _tilt_row(phase, y, columns, settings, work, extras)
+
+
+@inlined
+def _tilt_row(
+    phase: int, y: int, columns: int, settings: Settings, work: Workspace, extras: Extras
+) -> None:
+    """The corners of row `y` whose x leaves the remainder `phase`."""
+    stride, length = settings.stride, extras.diagonals.shape[1]
+    up, down = phase + y, phase + TILE_HEIGHT + settings.height - y
+    rising = pointer(extras.diagonals, up % stride * length + up // stride)
+    falling = pointer(extras.diagonals, (stride + down % stride) * length + down // stride)
+    here, left = _corner_index(phase, y, settings), _corner_index(phase - 1, y, settings)
+    above, target = settings.row_words if y else 0, _tilted_start(settings) + here
+    for x in range(0, columns + settings.width // stride, 8):
+        added = load(rising, x, 8) + load(work.sums, here + x, 8)
+        added = added - load(work.sums, here - above + x, 8)
+        taken = load(falling, x, 8) + load(work.sums, left + x, 8)
+        taken = taken - load(work.sums, left - above + x, 8)
+        store(rising, x, added)
+        store(falling, x, taken)
+        store(work.sums, target + x, added - taken)
+
+
 _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 
 
@@ -348,7 +418,7 @@ def _root_of_spread(area: int, squares: Lanes, total: Lanes) -> Lanes:
     if area * 255 > 2 * 46_000:
         # The spread is below 2^52, where a double's rounded root never reaches the next integer.
         wide_total = convert(total, np.float64)
-        spread = convert(squares, np.float64) * area - wide_total * wide_total
+        spread = convert(view(squares, np.uint32), np.float64) * area - wide_total * wide_total
         return convert(sqrt(spread), np.int32)
     # The spread fits 31 bits, though its terms wrap. A float's root is then within 0.01, so the
     # nearest integer is the answer or one more.
@@ -364,6 +434,7 @@ def _run_stumps(
     last: int,
     settings: Settings,
     work: Workspace,
+    extras: Extras | None,
     start: int,
     end: int,
     counting: bool,
@@ -382,48 +453,123 @@ def _run_stumps(
                 block * BLOCK_WORDS,
                 where(load(scores, block * BLOCK_WORDS, LANES) > DEAD, 0, DEAD),
             )
-        for block in range(count if counting else 0):
+        for block in range(count if counting and stump[COUNTS] else 0):
             met = where(load(scores, block * BLOCK_WORDS, LANES) > DEAD, 1, 0)
             store(work.depths, places[block], load(work.depths, places[block], LANES) + met)
-        if stump[WIDE]:
+        if extras is not None and (stump[NODE] or not stump[EDGES]):
+            count = _vote_extra(stump, sums, places, blocks, pointer(extras.paths, 0), count)
+        elif not stump[WIDE]:
             if stump[EDGES] <= 4:
-                count = _vote_4_wide(stump, sums, places, blocks, count)
+                count = _vote_4(stump, sums, places, blocks, blocks, count)
             else:
-                count = _vote_6_wide(stump, sums, places, blocks, count)
-        elif stump[EDGES] <= 4:
-            count = _vote_4(stump, sums, places, blocks, count)
+                count = _vote_6(stump, sums, places, blocks, blocks, count)
+        elif stump[EDGES] <= 3:
+            count = _vote_3_wide(stump, sums, places, blocks, blocks, count)
+        elif stump[EDGES] == 4:
+            count = _vote_4_wide(stump, sums, places, blocks, blocks, count)
         else:
-            count = _vote_6(stump, sums, places, blocks, count)
+            count = _vote_6_wide(stump, sums, places, blocks, blocks, count)
     return start + count
 
 
-def _voter(edges: int, wide: bool) -> Callable[[Pointer, Pointer, Pointer, Pointer, int], int]:
+@inlined
+def _vote_extra(
+    stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, paths: Pointer, count: int
+) -> int:
+    if not stump[NODE]:
+        return _vote_pattern(stump, sums, places, blocks, paths, count)
+    if not stump[EDGES]:
+        return _branch_pattern(stump, sums, places, blocks, paths, count)
+    if stump[EDGES] <= 4:
+        return _branch_4(stump, sums, places, blocks, paths, count)
+    return _branch_6(stump, sums, places, blocks, paths, count)
+
+
+def _haar_test(edges: int, wide: bool) -> Callable[..., Lanes]:
+    @inlined
+    def below(corner: Pointer, contrast: Lanes, table: Lanes, threshold: int, real: float) -> Lanes:
+        plus, minus, weights = table
+        feature = contrast & 0
+        for edge in range(edges):
+            added = load(corner, lane(plus, edge), LANES)
+            taken = load(corner, lane(minus, edge), LANES)
+            feature = feature + (added - taken) * lane(weights, edge)
+        if wide:  # Exact: the product has at most 53 bits.
+            return convert(feature, np.float64) < convert(contrast, np.float64) * real
+        return feature < contrast * threshold
+
+    return below
+
+
+@inlined
+def _pattern_test(corner: Pointer, _: Lanes, table: Lanes, threshold: int, real: float) -> Lanes:
+    """Whether the pattern is among the codes. Each cell's bit picks half of the codes left."""
+    columns, rows, codes = table
+    a, b = (
+        _row_of_cells(corner, columns, lane(rows, 0)),
+        _row_of_cells(corner, columns, lane(rows, 1)),
+    )
+    c, d = (
+        _row_of_cells(corner, columns, lane(rows, 2)),
+        _row_of_cells(corner, columns, lane(rows, 3)),
+    )
+    centre = c[1] - b[1]
+    left, middle, right = b[0] - a[0] < centre, b[1] - a[1] < centre, b[2] - a[2] < centre
+    low = where(
+        middle,
+        where(right, lane(codes, 0), lane(codes, 1)),
+        where(right, lane(codes, 2), lane(codes, 3)),
+    )
+    high = where(
+        middle,
+        where(right, lane(codes, 4), lane(codes, 5)),
+        where(right, lane(codes, 6), lane(codes, 7)),
+    )
+    word = where(left, low, high)
+    word = where(c[2] - b[2] < centre, word, word >> 16)
+    word = where(d[2] - c[2] < centre, word, word >> 8)
+    word = where(d[1] - c[1] < centre, word, word >> 4)
+    word = where(d[0] - c[0] < centre, word, word >> 2)
+    word = where(c[0] - b[0] < centre, word, word >> 1)
+    return word & 1 > 0
+
+
+@inlined
+def _row_of_cells(corner: Pointer, columns: Lanes, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The sums of three columns of cells, from the top of the tile down to one row of corners."""
+    start = pointer(corner, row)
+    a, b = load(start, lane(columns, 0), LANES), load(start, lane(columns, 1), LANES)
+    c, d = load(start, lane(columns, 2), LANES), load(start, lane(columns, 3), LANES)
+    return b - a, c - b, d - c
+
+
+def _voter(test: Callable[..., Lanes], branching: bool = False) -> Callable[..., int]:
     """The loop for one kind of stump. Its kind is a constant, so the loop has no tests for it."""
 
     @inlined
-    def vote(stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, count: int) -> int:
+    def vote(
+        stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, paths: Pointer, count: int
+    ) -> int:
         """Add a stump's votes to `count` blocks, and return how many survive."""
         scores = pointer(blocks, SCORES)
-        plus, minus, weights = load(stump, PLUS, 8), load(stump, MINUS, 8), load(stump, WEIGHT, 8)
+        table = load(stump, PLUS, 8), load(stump, MINUS, 8), load(stump, WEIGHT, 8)
         threshold, floor = stump[THRESHOLD], stump[FLOOR]
         vote_below, vote_otherwise = stump[BELOW], stump[OTHERWISE]
+        node, next_below, next_otherwise = stump[NODE], stump[NEXT_BELOW], stump[NEXT_OTHERWISE]
         real_threshold = threshold / (1 << stump[SHIFT])
         kept = 0
         for first in range(0, count, 64):
             survivors, last = 0, min(first + 64, count)
             for block in range(first, last):
                 contrast = load(blocks, block * BLOCK_WORDS, LANES)
-                feature = contrast & 0
                 corner = pointer(sums, places[block])
-                for edge in range(edges):
-                    added = load(corner, lane(plus, edge), LANES)
-                    taken = load(corner, lane(minus, edge), LANES)
-                    feature = feature + (added - taken) * lane(weights, edge)
-                if wide:  # Exact: the product has at most 52 bits.
-                    limit = convert(contrast, np.float64) * real_threshold
-                    votes = where(convert(feature, np.float64) < limit, vote_below, vote_otherwise)
-                else:
-                    votes = where(feature < contrast * threshold, vote_below, vote_otherwise)
+                below = test(corner, contrast, table, threshold, real_threshold)
+                votes = where(below, vote_below, vote_otherwise)
+                if branching:  # Only a tree's last node has a floor, so no block has moved.
+                    path = load(paths, block * LANES, LANES) if node > ROOT else (votes & 0) + ROOT
+                    onward = where(below, next_below, next_otherwise)
+                    store(paths, block * LANES, where(path == node, onward, path))
+                    votes = where(path == node, votes, 0)
                 score = load(scores, block * BLOCK_WORDS, LANES) + votes
                 store(scores, block * BLOCK_WORDS, where(score > floor - 1, score, DEAD))
                 survivors |= any_lane(score > floor - 1) << (block - first)
@@ -436,8 +582,12 @@ def _voter(edges: int, wide: bool) -> Callable[[Pointer, Pointer, Pointer, Point
     return vote
 
 
-_vote_4, _vote_4_wide = _voter(4, wide=False), _voter(4, wide=True)
-_vote_6, _vote_6_wide = _voter(6, wide=False), _voter(6, wide=True)
+_vote_4, _vote_6 = (_voter(_haar_test(edges, wide=False)) for edges in (4, 6))
+_vote_3_wide, _vote_4_wide, _vote_6_wide = (
+    _voter(_haar_test(edges, wide=True)) for edges in (3, 4, 6)
+)
+_branch_4, _branch_6 = (_voter(_haar_test(edges, wide=True), branching=True) for edges in (4, 6))
+_vote_pattern, _branch_pattern = _voter(_pattern_test), _voter(_pattern_test, branching=True)
 
 
 @inlined

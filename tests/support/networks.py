@@ -3,7 +3,7 @@
 import numpy as np
 
 from haarware.geometry import Size
-from haarware.model.cascade import Cascade, Colour
+from haarware.model.cascade import Cascade, Colour, Ranking
 from haarware.model.network import Layer, Network, NetworkStage
 from support import oracle
 from support.cascades import random_cascade, random_picture
@@ -12,6 +12,19 @@ from support.cascades import random_cascade, random_picture
 def changed(cascade, **fields):
     """Unlike `model_copy`, this validates."""
     return Cascade(**dict(cascade) | fields)
+
+
+def with_ranking(rng, cascade, stages):
+    """Rank by the last `stages` stages, so that ranks reach both of their bounds."""
+    restarting = [stage.model_copy(update={"carry": False}) for stage in cascade.stages]
+    ranking = Ranking(stages=stages, offset=int(rng.integers(10, 60)) * stages)
+    return changed(
+        cascade,
+        stages=restarting,
+        ranking=ranking,
+        score_shift=int(rng.integers(2)),
+        score_base=int(rng.choice([1, 200])),
+    )
 
 
 def random_colour_picture(rng, width, height):

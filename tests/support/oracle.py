@@ -27,20 +27,54 @@ def feature(rects, window):
     return sum(weight * int(window[y : y + h, x : x + w].sum()) for x, y, w, h, weight in rects)
 
 
-def judge(cascade, window):
+def tilted_feature(rects, window):
+    """Each rectangle hangs from the pixel left of its corner, its width to the lower right."""
+    rows, columns = np.indices(window.shape)
+    total = 0
+    for x, y, w, h, weight in rects:
+        right, left = (rows - y) + (columns - x + 1), (rows - y) - (columns - x + 1)
+        inside = (right >= 0) & (right < 2 * w) & (left >= 0) & (left < 2 * h)
+        total += weight * int(window[inside].sum())
+    return total
+
+
+def pattern(cell, window):
+    x, y, w, h, _ = cell
+    ring = [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)]
+    centre, *others = (
+        feature([(x + i * w, y + j * h, w, h, 1)], window) for i, j in [(1, 1), *ring]
+    )
+    return sum((other >= centre) << 7 - number for number, other in enumerate(others))
+
+
+def vote(cascade, stump, window, window_contrast):
+    if stump.codes:
+        code = pattern(stump.rects[0], window)
+        side = 0 if stump.codes[code // 32] >> code % 32 & 1 else 1
+    else:
+        value = (tilted_feature if stump.tilted else feature)(stump.rects, window)
+        side = 0 if value << cascade.threshold_shift < stump.threshold * window_contrast else 1
+    branch = stump.branches[side]
+    return vote(cascade, branch, window, window_contrast) if branch else stump.votes[side]
+
+
+def judge(cascade, window, level=0):
     """The window's hit score, or None."""
     window_contrast = contrast(cascade, window)
     if window_contrast < cascade.min_contrast:
         return None
-    score = 0
+    score, margins = 0, []
     for stage in cascade.stages:
         if not stage.carry:
             score = 0
         for stump in stage.stumps:
-            value = feature(stump.rects, window) << cascade.threshold_shift
-            score += stump.votes[0 if value < stump.threshold * window_contrast else 1]
+            score += vote(cascade, stump, window, window_contrast)
             if stump.floor is not None and score < stump.floor:
                 return None
+        margins.append(score - stump.floor)
+    if ranking := cascade.ranking:
+        excess = (sum(margins[-ranking.stages :]) >> cascade.score_shift) - ranking.offset
+        return min(max(excess, 0) + cascade.score_base, 255) * (level + 2)
     return ((score - stump.floor) >> cascade.score_shift) + cascade.score_base
 
 
@@ -130,7 +164,7 @@ def hits(cascade, picture, min_size=None, max_size=None):
     """Every (level, x, y, score) and perhaps class, ordered by level, y, x, class and score."""
     found = []
     for *place, window in windows(cascade, picture, min_size, max_size):
-        score = judge(cascade, window)
+        score = judge(cascade, window, place[0])
         if score is not None:
             hit = (*place, score)
             found.append(decide(cascade, hit, window) if cascade.network else hit)

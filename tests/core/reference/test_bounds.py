@@ -36,7 +36,7 @@ def scan_edge_sizes(side, padding):
     )
     new_workspace, stump_table = tiles.new_workspace, scanner.stump_table
     tiles.new_workspace = lambda s: tiles.Workspace(*(fenced(a, side) for a in new_workspace(s)))
-    scanner.stump_table = lambda cascade: fenced(stump_table(cascade), side)
+    scanner.stump_table = lambda cascade, eager: fenced(stump_table(cascade, eager=eager), side)
     for width, height in [(4, 4), (4, 128), (128, 4), (128, 128), (16, 9), (17, 5), (33, 24)]:
         corners = [(0, 0, 1, 1, 16), (width - 1, height - 1, 1, 1, -16), (1, 1, 2, 2, 1)]
         stumps = [Stump(rects=corners, threshold=t, votes=(1, 2), floor=0) for t in (0, 2**30)]

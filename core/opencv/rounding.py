@@ -1,0 +1,140 @@
+"""Rounds an OpenCV cascade's real numbers to the integer model."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from haarware.geometry import Size
+from haarware.model.cascade import Cascade, Ranking
+from haarware.model.stump import MAX_RUNNING_SCORE, Rect, Stage, Stump
+
+# OpenCV skips windows whose standard deviation is at most this, and eases each stage's threshold.
+MIN_DEVIATION = 10
+STAGE_TOLERANCE = 1e-5
+
+THRESHOLD_SHIFT = 20
+MAX_THRESHOLD = 2**30
+# Fractional weights keep their ratios, exactly if those are of whole numbers up to this.
+MAX_FRACTION = 1024
+VOTE_BITS = 16
+
+# Hits are ranked by their margins in this share of the stages. Margins are measured in the sum of
+# those stages' spreads, and a typical hit has about one. All four were chosen on faces.
+RANKED_SHARE = 0.4
+OFFSET, BASE = 0.6, 0.1
+# Gives about as many boxes as OpenCV's `minNeighbors=3`.
+MIN_SCORE = 7
+# A spread is between this and twice this many steps of a hit's rank.
+RANK_STEPS = 40
+
+
+class RealRect(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+    weight: float
+
+
+class Feature(NamedTuple):
+    rects: tuple[RealRect, ...]
+    tilted: bool
+
+
+class Node(NamedTuple):
+    """A test of a feature, by `codes` if it has any. Each of its `ways` is a node or a leaf."""
+
+    feature: Feature
+    threshold: float
+    codes: tuple[int, ...] | None
+    ways: tuple["Node | float", "Node | float"]
+
+    def leaves(self) -> Iterator[float]:
+        for way in self.ways:
+            yield from way.leaves() if isinstance(way, Node) else [way]
+
+
+class RealStage(NamedTuple):
+    threshold: float
+    trees: list[Node]
+
+
+def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
+    if not real_stages or not all(stage.trees for stage in real_stages):
+        raise ValueError("it has no stages, or an empty one")
+    stages = [_stage(stage) for stage in real_stages]
+    ranked = stages[-math.ceil(RANKED_SHARE * len(stages)) :]
+    while len(ranked) > 1 and sum(stage.reach for stage in ranked) > MAX_RUNNING_SCORE:
+        del ranked[0]
+    spread = max(sum(map(_spread, ranked)), RANK_STEPS)
+    shift = int(spread / RANK_STEPS).bit_length() - 1
+    unit = spread / 2**shift
+    least_contrast = MIN_DEVIATION * (window.width - 2) * (window.height - 2) + 1
+    return Cascade(
+        notes={"origin": "An OpenCV cascade, rounded to integers."},
+        window=window,
+        contrast_shift=0,
+        min_contrast=0 if stages[0].stumps[0].codes else min(max(least_contrast, 0), 2**21 - 1),
+        threshold_shift=THRESHOLD_SHIFT,
+        score_shift=shift,
+        score_base=round(BASE * unit),
+        min_score=round(MIN_SCORE * unit),
+        ranking=Ranking(stages=len(ranked), offset=round(OFFSET * unit)),
+        stages=tuple(stages),
+    )
+
+
+def _spread(stage: Stage) -> float:
+    """The deviation of a stage's sum, if its stumps voted by chance."""
+    return math.hypot(*(max(stump.leaves) - min(stump.leaves) for stump in stage.stumps)) / 2
+
+
+def _stage(stage: RealStage) -> Stage:
+    """Each stage starts from zero, so each may scale its own votes."""
+    largest = max(abs(leaf) for tree in stage.trees for leaf in tree.leaves())
+    scale = 2.0 ** (VOTE_BITS - math.ceil(math.log2(max(largest, 1e-9))))
+    stumps = [_stump(tree, scale) for tree in stage.trees]
+    # Training puts a stage's threshold exactly on the sum of one pattern of votes, which many
+    # windows share. Allow for the rounding of that sum, or they would all fall either way.
+    slack = min(len(stumps) / 2, math.sqrt(len(stumps)))
+    beyond_any_sum = len(stumps) * 2**VOTE_BITS + 1
+    floor = math.ceil(_within((stage.threshold - STAGE_TOLERANCE) * scale - slack, beyond_any_sum))
+    stumps[-1] = stumps[-1].model_copy(update={"floor": floor})
+    return Stage(carry=False, stumps=tuple(stumps))
+
+
+def _stump(node: Node, scale: float) -> Stump:
+    rects, factor = _whole_weights(node.feature)
+    below, otherwise = (
+        (0, _stump(way, scale)) if isinstance(way, Node) else (round(way * scale), None)
+        for way in node.ways
+    )
+    threshold = _within(node.threshold * factor * 2**THRESHOLD_SHIFT, MAX_THRESHOLD)
+    return Stump(
+        rects=rects,
+        # A feature of exactly 0, which flat areas give, is below even the least threshold.
+        threshold=round(threshold) or int(threshold > 0),
+        votes=(below[0], otherwise[0]),
+        tilted=node.feature.tilted,
+        codes=node.codes,
+        branches=(below[1], otherwise[1]),
+    )
+
+
+def _whole_weights(feature: Feature) -> tuple[tuple[Rect, ...], float]:
+    """The rectangles that count, with weights made whole by the factor that is also returned."""
+    rects = [rect for rect in feature.rects if rect.weight and rect.width and rect.height]
+    if not rects:
+        return (Rect(1, 0, 1, 1, 0),), 1
+    factor, heaviest = 1.0, max(abs(rect.weight) for rect in rects)
+    if not all(rect.weight % 1 == 0 for rect in rects):
+        ratios = [
+            Fraction(rect.weight / heaviest).limit_denominator(MAX_FRACTION) for rect in rects
+        ]
+        factor = min(math.lcm(*(ratio.denominator for ratio in ratios)), MAX_FRACTION) / heaviest
+    return tuple(Rect(*rect[:4], round(rect.weight * factor)) for rect in rects), factor
+
+
+def _within(value: float, limit: int) -> float:
+    return min(max(value, -limit), limit)
