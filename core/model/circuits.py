@@ -4,7 +4,7 @@ from haarware.errors import InputError
 from haarware.model.cascade import Cascade
 
 # The keys of `Cascade.extensions` that the detector circuit runs.
-IN_CIRCUITS: frozenset[str] = frozenset({"colour", "boxes"})
+IN_CIRCUITS: frozenset[str] = frozenset({"colour", "boxes", "ranking"})
 
 
 def circuit_obstacles(cascade: Cascade) -> list[str]:

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.front.front import Front
 from haarware.hdl.detector.plan import CorePlan
+from haarware.hdl.detector.ranker import Ranker
 from haarware.hdl.detector.reporter import Reporter
 from haarware.hdl.detector.scan.framer import Framer
 from haarware.hdl.detector.scan.pyramid import Pyramid
@@ -65,10 +66,15 @@ class DetectorCore(wiring.Component):
 
         m.submodules.reporter = reporter = Reporter(plan.reporter)
         wiring.connect(m, reporter.o, wiring.flipped(self.hits))
+        outcomes = reporter.i
+        if plan.ranker:
+            m.submodules.ranker = ranker = Ranker(plan.ranker)
+            wiring.connect(m, ranker.o, reporter.i)
+            outcomes = ranker.i
         if plan.tail:
             m.submodules.tail = tail = Tail(plan.tail)
             wiring.connect(m, survivors.o, tail.i)
-            wiring.connect(m, tail.o, reporter.i)
+            wiring.connect(m, tail.o, outcomes)
             m.d.comb += [
                 tail.write.valid.eq(valid[at.sums]),
                 tail.write.address.eq(pages.address),
@@ -76,7 +82,7 @@ class DetectorCore(wiring.Component):
             ]
             held += [(engine.busy, engine.page) for engine in tail.engines]
         else:
-            _report_every_survivor(m, survivors.o, reporter.i)
+            _report_every_survivor(m, survivors.o, outcomes)
         m.d.comb += sequencer.room.eq(has_room(m, plan.pages, pages.next_page, held))
         return m
 
@@ -142,11 +148,12 @@ class DetectorCore(wiring.Component):
 
 def _report_every_survivor(m: Module, survivors: stream.Interface, hits: stream.Interface) -> None:
     survivor, outcome = survivors.payload, hits.payload
+    totals = [name for name in outcome.hit.shape().members if name != "place"]
     m.d.comb += [
         hits.valid.eq(survivors.valid),
         survivors.ready.eq(hits.ready),
         outcome.hit.place.eq(survivor.place),
-        outcome.hit.slack.eq(survivor.verdict.slack),
+        *(outcome.hit[name].eq(survivor.verdict[name]) for name in totals),
         outcome.end.eq(survivor.end),
         outcome.faults.eq(survivor.faults),
     ]

@@ -9,6 +9,7 @@ from haarware.errors import InputError
 from haarware.geometry import pyramid_levels
 from haarware.hdl.detector.front.lane import FrontSpec
 from haarware.hdl.detector.options import CoreOptions
+from haarware.hdl.detector.ranker import RankerSpec
 from haarware.hdl.detector.reporter import ReporterSpec
 from haarware.hdl.detector.scan.framer import FramerSpec
 from haarware.hdl.detector.scan.pyramid import PyramidSpec
@@ -160,7 +161,16 @@ class CorePlan:
         return TailSpec(EngineSpec(weigher, self.judging, self.survivors.survivor), self.engines)
 
     @property
+    def ranker(self) -> RankerSpec | None:
+        hit, cascade = result_layout(self.survivors.survivor, self.steps), self.cascade
+        if not cascade.ranking:
+            return None
+        return RankerSpec(hit, cascade.score_shift, cascade.ranking.offset, cascade.score_base)
+
+    @property
     def reporter(self) -> ReporterSpec:
+        if self.ranker:
+            return ReporterSpec(self.ranker.ranked, 0, 0, self.schedule.windows)
         hit, cascade = result_layout(self.survivors.survivor, self.steps), self.cascade
         return ReporterSpec(hit, cascade.score_shift, cascade.score_base, self.schedule.windows)
 
@@ -182,6 +192,7 @@ class CorePlan:
             "pages": self.pages.cost(holders=2 + self.engines),
             "survivors": self.survivors.cost(fabric),
             **({"tail": self.tail.cost(fabric)} if self.tail else {}),
+            **({"ranker": self.ranker.cost()} if self.ranker else {}),
             "reporter": self.reporter.cost(),
             "joints": joints + self.front_inputs.cost(fabric, contrasts=contrast_bits),
         }

@@ -18,7 +18,10 @@ from haarware.model.cascade import Cascade, Rect
 
 @dataclass(frozen=True)
 class StumpStep:
-    """One stump. `gains` are added to the slack, from zero if `restart`, as `Stump.votes` are."""
+    """One stump. `gains` are added to the slack, from zero if `restart`, as `Stump.votes` are.
+
+    If it `banks`, the slack is first added to the margins that a model's ranking has banked.
+    """
 
     rects: tuple[Rect, ...]
     feature_bits: int
@@ -26,6 +29,14 @@ class StumpStep:
     restart: bool
     gains: tuple[int, int]
     max_slack: int
+    banks: bool = False
+    max_banked: int = 0
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """The bits of what a window carries on from this stump, by name."""
+        banked = {"banked": bits_for(self.max_banked)} if self.max_banked else {}
+        return {"slack": bits_for(self.max_slack), **banked}
 
     def edges(self, column: int) -> list[tuple[int, int, int]]:
         """The top, bottom and weight of the rectangles' edges in one column of the integral."""
@@ -80,23 +91,33 @@ def feature_bits(rects: Sequence[Rect], cascade: Cascade) -> int:
 
 def cascade_steps(cascade: Cascade) -> tuple[StumpStep, ...]:
     steps: list[StumpStep] = []
-    last = len(cascade.stumps) - 1
-    floor = max_slack = 0
-    for stage in cascade.stages:
+    first_ranked = len(cascade.stages) - len(cascade.ranked_stages)
+    floor = max_slack = max_banked = 0
+    for index, stage in enumerate(cascade.stages):
         for number, stump in enumerate(stage.stumps):
             restart = number == 0 and not (stage.carry and steps)
+            banks = restart and index > first_ranked and max_slack > 0
+            max_banked += max_slack * banks
             if restart:
                 floor = max_slack = 0
+            is_margin = index >= first_ranked and number == len(stage.stumps) - 1
             # A floor that no survivor can fall below rejects nothing, and keeps the slack narrow.
             next_floor = floor + min(stump.votes)
-            if stump.floor is not None and (stump.floor > next_floor or len(steps) == last):
+            if stump.floor is not None and (stump.floor > next_floor or is_margin):
                 next_floor = stump.floor
             below, otherwise = (vote + floor - next_floor for vote in stump.votes)
             floor, max_slack = next_floor, max(max_slack + max(below, otherwise), 0)
             bits = feature_bits(stump.rects, cascade)
             steps.append(
                 StumpStep(
-                    stump.rects, bits, stump.threshold, restart, (below, otherwise), max_slack
+                    stump.rects,
+                    bits,
+                    stump.threshold,
+                    restart,
+                    (below, otherwise),
+                    max_slack,
+                    banks,
+                    max_banked,
                 )
             )
     return tuple(steps)

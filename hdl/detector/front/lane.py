@@ -40,7 +40,7 @@ from haarware.hdl.lib.carry_chains import CarryChains, Operand, shared_adders
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.delays import DelayLines, delay_cost
 from haarware.hdl.lib.fabric import Fabric
-from haarware.hdl.lib.pipeline import bits_for, delay, history, register, signed_shape, strobes
+from haarware.hdl.lib.pipeline import delay, history, register, signed_shape, strobes
 
 
 def threshold_factors(step: StumpStep) -> tuple[int, int]:
@@ -102,9 +102,8 @@ class FrontSpec:
     @cached_property
     def verdict(self) -> data.StructLayout:
         """What the front knows of one window."""
-        slack_bits = bits_for(self.steps[-1].max_slack)
         contrast = {"contrast": self.judging.contrast_bits} if self.keeps_contrast else {}
-        return data.StructLayout({"alive": 1, "slack": slack_bits, **contrast})
+        return data.StructLayout({"alive": 1, **self.steps[-1].totals, **contrast})
 
     def cost(self, fabric: Fabric) -> Cost:
         at, contrast_bits = self.stages, self.judging.contrast_bits
@@ -141,14 +140,14 @@ class Lane(wiring.Component):
         m, spec, at = Module(), self.spec, self.spec.stages
         with CarryChains(m) as chains:
             below = self._compare(chains, self._measure(chains))
-        alive, slack = tally(m, spec.groups, below)
+        totals = tally(m, spec.groups, below)
 
         m.submodules.lines = lines = DelayLines()
         wait = at.latency - at.contrast_due
         flat = register(m, self.contrast < spec.judging.min_contrast, "flat")
         m.d.comb += [
-            self.verdict.alive.eq(alive & ~lines.delay(flat, wait - 1, "was_flat")),
-            self.verdict.slack.eq(slack),
+            self.verdict.alive.eq(totals["alive"] & ~lines.delay(flat, wait - 1, "was_flat")),
+            *(self.verdict[name].eq(totals[name]) for name in spec.steps[-1].totals),
         ]
         if spec.keeps_contrast:
             m.d.comb += self.verdict.contrast.eq(lines.delay(self.contrast, wait, "kept_contrast"))

@@ -24,6 +24,8 @@ class VoteGroup(NamedTuple):
     # What the members add to the slack, modulo its width.
     gains: list[int]
     max_slack: int
+    banks: bool
+    max_banked: int
 
 
 def vote_groups(steps: Sequence[StumpStep]) -> list[VoteGroup]:
@@ -41,7 +43,8 @@ def vote_groups(steps: Sequence[StumpStep]) -> list[VoteGroup]:
         needed = [min(max(-min(running), 0), most + 1) for running in totals]
         highest = steps[stop - 1].max_slack
         gains = [running[-1] % 2 ** bits_for(highest) for running in totals]
-        groups.append(VoteGroup(range(start, stop), restart, needed, gains, highest))
+        bank = steps[start].banks, steps[start].max_banked
+        groups.append(VoteGroup(range(start, stop), restart, needed, gains, highest, *bank))
     return groups
 
 
@@ -55,12 +58,15 @@ def tally_cost(groups: Sequence[VoteGroup]) -> Cost:
         bits = bits_for(group.max_slack)
         total += adders(2 * (not group.restart), bits)
         total += Cost(luts=2 * bits, flip_flops=bits + len(group.members) * number)
+        if group.max_banked:
+            banked = bits_for(group.max_banked)
+            total += adders(group.banks, banked) + Cost(flip_flops=banked * (not group.banks))
     return total
 
 
-def tally(m: Module, groups: Sequence[VoteGroup], below: Sequence[Value]) -> tuple[Value, Value]:
-    """Whether a window with these outcomes is alive, and its slack. Each group takes a cycle."""
-    alive, slack = Const(1), Const(0)
+def tally(m: Module, groups: Sequence[VoteGroup], below: Sequence[Value]) -> dict[str, Value]:
+    """`alive`, `slack` and `banked`, of a window with these outcomes. Each group takes a cycle."""
+    alive, slack, banked = Const(1), Const(0), Const(0)
     for number, group in enumerate(groups):
         name = f"group{number}"
         index = delay(m, Cat(below[n] for n in group.members), number, f"{name}_outcomes")
@@ -68,5 +74,8 @@ def tally(m: Module, groups: Sequence[VoteGroup], below: Sequence[Value]) -> tup
         gain = register(m, lookup(index, group.gains), f"{name}_gain")
         enough, moved = (~needed.any(), gain) if group.restart else (slack >= needed, slack + gain)
         alive = register(m, alive & enough, f"{name}_alive")
+        if group.max_banked:
+            total = banked + slack if group.banks else banked
+            banked = register(m, total, f"{name}_banked", bits_for(group.max_banked))
         slack = register(m, moved, f"{name}_slack", bits_for(group.max_slack))
-    return alive, slack
+    return {"alive": alive, "slack": slack, "banked": banked}

@@ -30,8 +30,7 @@ from haarware.hdl.lib.roms import ROM_LATENCY, TightRom
 
 def result_layout(survivor: data.StructLayout, steps: Sequence[StumpStep]) -> data.StructLayout:
     """A window that has passed the last of `steps`."""
-    slack_bits = bits_for(steps[-1].max_slack)
-    return data.StructLayout({"place": survivor["place"].shape, "slack": slack_bits})
+    return data.StructLayout({"place": survivor["place"].shape, **steps[-1].totals})
 
 
 class EngineStages(NamedTuple):
@@ -57,6 +56,10 @@ class EngineSpec:
         return self.weigher.program.steps
 
     @property
+    def banks(self) -> bool:
+        return any(step.banks for step in self.steps)
+
+    @property
     def stages(self) -> EngineStages:
         feature = self.weigher.latency
         fetched = feature - product_latency(self.judging.max_contrast)
@@ -79,6 +82,7 @@ class EngineSpec:
                 "gains": data.ArrayLayout(signed_shape(min(gains), max(gains)), 2),
                 "restart": 1,
                 "final": 1,
+                **({"banks": 1} if self.banks else {}),
             }
         )
 
@@ -90,6 +94,7 @@ class EngineSpec:
             + product_cost(factor, self.judging.max_contrast)
             + delay_cost(fabric, gains + 2, at.below - at.fetched)
             + adders(3, self.weigher.bits - 3)
+            + adders(self.banks, bits_for(self.steps[-1].max_banked))
             + Cost(luts=60 + gains, flip_flops=self.survivor.size + gains)
         )
 
@@ -120,6 +125,9 @@ class Engine(wiring.Component):
         below = self._compare(m, weigher.feature, stump.factor, window.verdict.contrast)
         slack, final = self._vote(m, idle, stump, below, completing[at.gain])
 
+        if spec.steps[-1].max_banked:
+            self._bank(m, idle, stump, slack, completing[at.gain])
+
         rejected = completing[at.tallied] & slack[-1]
         with m.If(idle & self.survivor.valid):
             m.d.sync += idle.eq(0)
@@ -148,6 +156,7 @@ class Engine(wiring.Component):
         """Each stump's constants, at stage `fetched`."""
         constants = [
             {"factor": -step.threshold, "gains": step.gains, "restart": step.restart, "final": 0}
+            | ({"banks": step.banks} if self.spec.banks else {})
             for step in self.spec.steps
         ]
         constants[-1]["final"] = 1
@@ -162,6 +171,17 @@ class Engine(wiring.Component):
         judging, bits = self.spec.judging, len(factor) + len(contrast)
         offset = product(m, factor, contrast, judging.max_contrast, bits, "offset")
         return register(m, (feature + offset.shift_right(judging.threshold_shift))[-1], "below")
+
+    def _bank(self, m: Module, idle: Value, stump: data.View, slack: Value, counts: Value) -> None:
+        """Keep a ranked stage's last slack, as the next stage's first vote replaces it."""
+        at, verdict = self.spec.stages, self.survivor.payload.verdict
+        banked = Signal.like(self.result.payload.banked, name="banked", reset_less=True)
+        banks = delay(m, stump.banks, at.gain - at.fetched, "banks") if self.spec.banks else 0
+        with m.If(idle):
+            m.d.sync += banked.eq(verdict.banked if "banked" in verdict.shape().members else 0)
+        with m.Elif(counts & banks):
+            m.d.sync += banked.eq(banked + slack)
+        m.d.comb += self.result.payload.banked.eq(banked)
 
     def _vote(
         self, m: Module, idle: Value, stump: data.View, below: Value, counts: Value
