@@ -37,13 +37,13 @@ def opencv(cascade):
     return lambda picture: classifier.detectMultiScale(picture, STEP, 3)
 
 
-def milliseconds(detectors, pictures, rounds):
+def milliseconds(detectors, pictures, rounds, clock=time.perf_counter):
     """Each detector's mean over the pictures of its best time; detectors take turns."""
     seconds = np.empty((rounds, len(detectors), len(pictures)))
     for turn, detector, picture in np.ndindex(seconds.shape):
-        start = time.perf_counter()
+        start = clock()
         detectors[detector](pictures[picture])
-        seconds[turn, detector, picture] = time.perf_counter() - start
+        seconds[turn, detector, picture] = clock() - start
     return 1000 * seconds.min(axis=0).mean(axis=1)
 
 

@@ -13,7 +13,8 @@ from haarware.model.stump import MAX_RUNNING_SCORE, Rect, Stage, Stump
 MIN_DEVIATION = 10
 STAGE_TOLERANCE = 1e-5
 
-THRESHOLD_SHIFT = 20
+# The fraction bits of thresholds, which cost a circuit memory. Other cascades get more.
+CIRCUIT_SHIFT, SOFTWARE_SHIFT = 20, 24
 MAX_THRESHOLD = 2**30
 # Fractional weights keep their ratios, exactly if those are of whole numbers up to this.
 MAX_FRACTION = 1024
@@ -63,7 +64,10 @@ class RealStage(NamedTuple):
 def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
     if not real_stages or not all(stage.trees for stage in real_stages):
         raise ValueError("it has no stages, or an empty one")
-    stages = [_stage(stage) for stage in real_stages]
+    trees = [tree for stage in real_stages for tree in stage.trees]
+    plain = not any(tree.feature.tilted or Node in map(type, tree.ways) for tree in trees)
+    threshold_shift = CIRCUIT_SHIFT if plain else SOFTWARE_SHIFT
+    stages = [_stage(stage, threshold_shift) for stage in real_stages]
     ranked = stages[-math.ceil(RANKED_SHARE * len(stages)) :]
     while len(ranked) > 1 and sum(stage.reach for stage in ranked) > MAX_RUNNING_SCORE:
         del ranked[0]
@@ -76,7 +80,7 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
         window=window,
         contrast_shift=0,
         min_contrast=0 if stages[0].stumps[0].codes else min(max(least_contrast, 0), 2**21 - 1),
-        threshold_shift=THRESHOLD_SHIFT,
+        threshold_shift=threshold_shift,
         score_shift=shift,
         score_base=round(BASE * unit),
         min_score=round(MIN_SCORE * unit),
@@ -90,11 +94,11 @@ def _spread(stage: Stage) -> float:
     return math.hypot(*(max(stump.leaves) - min(stump.leaves) for stump in stage.stumps)) / 2
 
 
-def _stage(stage: RealStage) -> Stage:
+def _stage(stage: RealStage, shift: int) -> Stage:
     """Each stage starts from zero, so each may scale its own votes."""
     largest = max(abs(leaf) for tree in stage.trees for leaf in tree.leaves())
     scale = 2.0 ** (VOTE_BITS - math.ceil(math.log2(max(largest, 1e-9))))
-    stumps = [_stump(tree, scale) for tree in stage.trees]
+    stumps = [_stump(tree, scale, shift) for tree in stage.trees]
     # Training puts a stage's threshold exactly on the sum of one pattern of votes, which many
     # windows share. Allow for the rounding of that sum, or they would all fall either way.
     slack = min(len(stumps) / 2, math.sqrt(len(stumps)))
@@ -104,13 +108,13 @@ def _stage(stage: RealStage) -> Stage:
     return Stage(carry=False, stumps=tuple(stumps))
 
 
-def _stump(node: Node, scale: float) -> Stump:
-    rects, factor = _whole_weights(node.feature)
+def _stump(node: Node, scale: float, shift: int) -> Stump:
+    rects, factor = _whole_weights(node, shift)
     below, otherwise = (
-        (0, _stump(way, scale)) if isinstance(way, Node) else (round(way * scale), None)
+        (0, _stump(way, scale, shift)) if isinstance(way, Node) else (round(way * scale), None)
         for way in node.ways
     )
-    threshold = _within(node.threshold * factor * 2**THRESHOLD_SHIFT, MAX_THRESHOLD)
+    threshold = _within(node.threshold * factor * 2**shift, MAX_THRESHOLD)
     return Stump(
         rects=rects,
         # A feature of exactly 0, which flat areas give, is below even the least threshold.
@@ -122,17 +126,23 @@ def _stump(node: Node, scale: float) -> Stump:
     )
 
 
-def _whole_weights(feature: Feature) -> tuple[tuple[Rect, ...], float]:
+def _whole_weights(node: Node, shift: int) -> tuple[tuple[Rect, ...], float]:
     """The rectangles that count, with weights made whole by the factor that is also returned."""
-    rects = [rect for rect in feature.rects if rect.weight and rect.width and rect.height]
+    rects = [
+        rect
+        for rect in node.feature.rects
+        if abs(rect.weight) > 1e-9 and rect.width and rect.height
+    ]
     if not rects:
         return (Rect(1, 0, 1, 1, 0),), 1
     factor, heaviest = 1.0, max(abs(rect.weight) for rect in rects)
     if not all(rect.weight % 1 == 0 for rect in rects):
-        ratios = [
-            Fraction(rect.weight / heaviest).limit_denominator(MAX_FRACTION) for rect in rects
-        ]
-        factor = min(math.lcm(*(ratio.denominator for ratio in ratios)), MAX_FRACTION) / heaviest
+        # Both the feature and its threshold must still fit 31 bits.
+        area = 2 * sum(abs(rect.width * rect.height) for rect in rects)
+        threshold = max(abs(node.threshold) / heaviest, 1) * 2**shift
+        most = max(int(min(MAX_FRACTION, 2**31 // (256 * area), MAX_THRESHOLD / threshold)), 1)
+        ratios = (Fraction(rect.weight / heaviest).limit_denominator(most) for rect in rects)
+        factor = min(math.lcm(*(ratio.denominator for ratio in ratios)), most) / heaviest
     return tuple(Rect(*rect[:4], round(rect.weight * factor)) for rect in rects), factor
 
 

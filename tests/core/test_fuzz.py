@@ -4,6 +4,7 @@ import io
 import json
 import math
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,19 @@ from haarware.labels import read_labels
 from haarware.labels.vec import read_vec
 from haarware.media.pictures import read_picture_size
 from haarware.model.file import model_text
+from haarware.opencv.reader import read_opencv
 from haarware.opencv.writer import opencv_text
 from support import oracle
 from support.cascades import random_picture
 from support.label_files import FORMATS, write_data_set
 from support.mutation import mutants
+from support.networks import random_colour_picture
+from support.opencv_files import new_format, old_format, random_stages
 
 ROUNDS = 400
-MODEL = load_model(Path(__file__).parent / "fixtures" / "format-1.json")
+FIXTURES = Path(__file__).parent / "fixtures"
+MODEL = load_model(FIXTURES / "format-1.json")
+TREES = old_format(random_stages(np.random.default_rng(0), (8, 6), "tilted", 2, 1, 2), (8, 6))
 OLD_XML = """<opencv_storage><m type_id="opencv-haar-classifier"><size>8 6</size><stages><_><trees>
 <_><_><feature><rects><_>0 0 8 6 -1.</_><_>0 0 4 6 2.</_></rects><tilted>0</tilted></feature>
 <threshold>-0.25</threshold><left_val>-1.</left_val><right_val>0.5</right_val></_></_></trees>
@@ -70,9 +76,18 @@ def test_vec(tmp_path):
         assert crops[0].tobytes() == file.read_bytes()[13:61:2]
 
 
-@pytest.mark.parametrize(
-    "text", [model_text(MODEL), opencv_text(MODEL), OLD_XML], ids=["json", "new xml", "old xml"]
-)
+MODEL_TEXTS = {
+    "format 1": model_text(MODEL),
+    "format 2": (FIXTURES / "format-2.json").read_text(encoding="utf-8"),
+    "imported": model_text(read_opencv(TREES.encode())),
+    "new xml": opencv_text(MODEL),
+    "old xml": OLD_XML,
+    "trees": TREES,
+    "patterns": new_format(random_stages(np.random.default_rng(0), (8, 6), "lbp", 2, 1, 2), (8, 6)),
+}
+
+
+@pytest.mark.parametrize("text", MODEL_TEXTS.values(), ids=MODEL_TEXTS)
 def test_a_model_that_loads_scans_as_the_oracle_does(tmp_path, text):
     file, rng = tmp_path / "model", np.random.default_rng(0)
     file.write_text(text, encoding="utf-8")
@@ -80,8 +95,10 @@ def test_a_model_that_loads_scans_as_the_oracle_does(tmp_path, text):
         file.unlink()
         file.write_text(model_text(cascade))
         assert load_model(file) == cascade
-        opencv_text(cascade).encode()
-        picture = random_picture(rng, *(side + rng.integers(4) for side in cascade.window))
+        with suppress(InputError):
+            opencv_text(cascade).encode()
+        paint = random_colour_picture if cascade.colour else random_picture
+        picture = paint(rng, *(side + rng.integers(4) for side in cascade.window))
         detector = Detector(cascade)
         hits = detector.hits(picture)
         assert list(map(tuple, hits.tolist())) == oracle.hits(cascade, picture)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,28 @@ def test_any_order_of_hits_gives_the_oracles_boxes(seed):
     hits = np.column_stack([levels, places, scores]).astype(int)
     expected = boxes(hits.tolist(), window)
     assert group_hits(hits, window) == group_hits(rng.permutation(hits), window) == expected
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_classes_boxes_and_hits_outside_the_frame_give_the_oracles_boxes(seed):
+    rng = np.random.default_rng(seed)
+    window, names = Size(*rng.choice([4, 5, 20, 31], 2).tolist()), ["a", "b", "c"]
+    sizes = [Size(*rng.integers(1, 2 * np.array(window) + 1).tolist()) for _ in names]
+    frame, levels = Size(5 * window.width, 4 * window.height), rng.integers(0, 6, 300)
+    places = rng.random((300, 2)) * frame / 1.25 ** levels[:, None] - window
+    hits = np.column_stack([levels, places, rng.integers(1, 4, 300), rng.integers(0, 3, 300)])
+    hits = np.vstack([hits, hits[:40]]).astype(int)
+    found = group_hits(rng.permutation(hits), window, frame=frame, boxes=sizes, classes=names)
+    numbered = [(*box, names.index(box.class_name)) for box in found]
+    assert numbered == boxes(hits.tolist(), window, sizes, frame)
+
+
+def test_a_box_keeps_its_class_and_its_five_fields():
+    box = Box(1, 2, 3, 4, 5, "cat")
+    assert box == (1, 2, 3, 4, 5)
+    assert box._replace(x=0).class_name == pickle.loads(pickle.dumps(box)).class_name == "cat"
+    assert Box(*box).class_name is Box._make(box).class_name is None
+    assert repr(box) == "Box(x=1, y=2, width=3, height=4, score=5, class_name='cat')"
 
 
 def test_a_worked_example():

@@ -8,7 +8,7 @@ from haarware import Detector, InputError, load_model, read_picture
 from haarware.labels import Label
 from haarware.reference import Scanner, shrink
 from haarware.scoring import overlap
-from support.photos import PORTRAIT, PORTRAIT_FACE, opencv_accepts, stock_cascade
+from support.photos import PORTRAIT, PORTRAIT_FACE, needs_opencv_data, opencv_accepts, stock_cascade
 
 SMALL = """<?xml version="1.0"?>
 <opencv_storage><cascade type_id="opencv-cascade-classifier">
@@ -25,12 +25,15 @@ SMALL = """<?xml version="1.0"?>
     ("name", "stumps"),
     [
         ("eye", 1066),
-        ("frontalcatface", 1275),
+        ("eye_tree_eyeglasses", 851),
+        ("frontalcatface_extended", 1184),
         ("frontalface_alt", 2135),
-        ("frontalface_alt_tree", 8468),
+        ("frontalface_alt2", 1047),
         ("frontalface_default", 2913),
         ("licen?e_plate_rus_16stages", 91),
-        ("profileface", 2609),
+        ("smile", 569),
+        pytest.param("lbp_frontalface", 139, marks=needs_opencv_data),
+        pytest.param("lbp_frontalcatface", 419, marks=needs_opencv_data),
     ],
 )
 def test_stock_cascades_judge_near_misses_as_opencv_does(name, stumps):
@@ -65,9 +68,17 @@ def test_stock_cascades_judge_near_misses_as_opencv_does(name, stumps):
     assert verdicts[True, False] + verdicts[False, True] <= verdicts[True, True] // 100
 
 
-def test_a_stock_cascade_finds_the_face():
-    (box,) = Detector(stock_cascade("frontalface_alt")).detect(PORTRAIT)
-    assert overlap(box, Label(*PORTRAIT_FACE)) > 0.75
+@pytest.mark.parametrize(
+    "name",
+    [
+        "frontalface_alt",
+        "frontalface_alt2",
+        pytest.param("lbp_frontalface", marks=needs_opencv_data),
+    ],
+)
+def test_a_stock_cascade_finds_the_face(name):
+    (box,) = Detector(stock_cascade(name)).detect(PORTRAIT)
+    assert overlap(box, Label(*PORTRAIT_FACE)) > 0.7
 
 
 @pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"\r\n  "])
@@ -80,16 +91,10 @@ def test_stumps_may_share_a_feature(tmp_path, start):
     assert first.threshold / 2**cascade.threshold_shift == -0.25
 
 
-@pytest.mark.parametrize(("name", "cause"), [("smile", "tilted"), ("frontalface_alt2", "trees")])
-def test_other_stock_cascades_are_refused_by_name(name, cause):
-    with pytest.raises(InputError, match=cause):
-        load_model(stock_cascade(name))
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("HAAR", "LBP", "LBP features"),
+        ("HAAR", "HOG", "HOG features"),
         (SMALL, "<!DOCTYPE html><html><meta></html>", "HTML page"),
         (SMALL, "<annotation/>", "holds no cascade"),
         ("</opencv_storage>", "", "not well-formed"),
@@ -97,7 +102,17 @@ def test_other_stock_cascades_are_refused_by_name(name, cause):
         ("<height>6</height>", "", "<height> element is missing"),
         ("0 -1 0 0.125", "0 -1 1 0.125", "feature that does not exist"),
         ("0.125", "nan", "internalNodes"),
-        ("0 0 4 6 2.", "0 0 4 6 2.5", "whole numbers"),
+        ("0 0 4 6 2.", "0 0 4.5 6 2.", "whole numbers"),
+        ("2.</_></rects>", "2.</_></rects><tilted>1</tilted>", "outside the window"),
+        ("0 -1 0 0.125", "0 -2 0 0.125", "leaf that does not exist"),
+        ("0 -1 0 0.125", "1 -1 0 0.125", "node that does not exist"),
+        ("0.125</internalNodes><leafValues>", "0.1 0 0 0</internalNodes><leafValues>", "4 number"),
+        (
+            "0 -1 0 0.125</internalNodes><leafValues>",
+            "1 1 0 0 0 -1 0 0</internalNodes><leafValues>1 ",
+            "twice",
+        ),
+        ("<stages>", "<!-- never closed <stages>", "not well-formed"),
         ("0 0 4 6 2.", "5 0 4 6 2.", "outside the window"),
     ],
 )

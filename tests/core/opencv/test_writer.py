@@ -2,11 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from haarware import export_opencv, load_model
+from haarware import InputError, export_opencv, load_model
 from haarware.labels import Label
 from haarware.scoring import overlap
 from support import oracle
 from support.cascades import accept_all, random_cascade, random_picture
+from support.networks import changed, with_network
 from support.photos import PORTRAIT, PORTRAIT_FACE, opencv_accepts
 
 
@@ -43,8 +44,21 @@ def test_a_floor_after_every_stump_does_not_make_the_file_quadratic(tmp_path):
     assert sum(stages) <= 5 * 250
 
 
+def test_what_opencv_cannot_hold_is_refused_by_name(tmp_path):
+    plain = accept_all()
+    for model, cause in [
+        (with_network(np.random.default_rng(0), plain), "a network"),
+        (changed(plain, colour={"weights": (1, 2, 3)}), "a colour projection"),
+        (changed(plain, boxes=[(4, 4)]), "boxes"),
+    ]:
+        with pytest.raises(InputError, match=f"{cause}.*face-cascade.*--no-network"):
+            export_opencv(model, tmp_path / "m.xml")
+    assert not list(tmp_path.iterdir())
+    assert export_opencv(changed(plain, stride=2, border=2), tmp_path / "m.xml") == [1]
+
+
 def test_opencv_finds_a_face_with_the_shipped_model(tmp_path):
-    export_opencv("face", tmp_path / "face.xml")
+    export_opencv("face-cascade", tmp_path / "face.xml")
     classifier = cv2.CascadeClassifier(str(tmp_path / "face.xml"))
     boxes = classifier.detectMultiScale(cv2.imread(str(PORTRAIT)))
     assert max(overlap(Label(*box), Label(*PORTRAIT_FACE)) for box in boxes) > 0.6
