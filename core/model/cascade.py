@@ -54,10 +54,14 @@ class Colour(Record):
 
 
 class Ranking(Record):
-    """Scores a hit by its margins in the last `stages` stages, less `offset`, and by its level."""
+    """Scores a hit by its margins in the last `stages` stages, less `offset`, and by its level.
+
+    The first `thinned_levels` levels have windows on every second row only, which count double.
+    """
 
     stages: Annotated[StrictInt, Field(ge=1)]
     offset: Annotated[StrictInt, Field(ge=0, le=MAX_HIT_SCORE)]
+    thinned_levels: Annotated[StrictInt, Field(ge=0, le=MAX_LEVEL // 2)] = 0
 
 
 class Cascade(Record):
@@ -140,8 +144,12 @@ class Cascade(Record):
     ) -> int:
         """How many windows are judged in a picture, over all its levels."""
         levels = self.levels(frame, min_size=min_size, max_size=max_size)
-        grids = (self.grid(level.size) for level in levels if level.scanned)
-        return sum(across * down for across, down in grids)
+        grids = ((level.number, *self.grid(level.size)) for level in levels if level.scanned)
+        return sum(across * -(-down // self.row_step(level)) for level, across, down in grids)
+
+    def row_step(self, level: int) -> int:
+        """2 in a level where only every second row of the grid is judged, and otherwise 1."""
+        return 2 if self.ranking and level < self.ranking.thinned_levels else 1
 
     @property
     def stumps(self) -> list[Stump]:
@@ -248,6 +256,8 @@ class Cascade(Record):
         ranked = self.ranked_stages
         if self.network or self.score_base > MAX_RANK:
             raise ValueError(f"a ranking needs no network, and a score_base of at most {MAX_RANK}")
+        if self.ranking.thinned_levels and (self.stride > 1 or self.border):
+            raise ValueError("thinned levels need a stride of 1 and no border")
         if len(ranked) < self.ranking.stages or any(stage.carry for stage in ranked):
             raise ValueError("a ranking's stages must exist, and must not carry the score")
         if sum(stage.reach for stage in ranked) > MAX_RUNNING_SCORE:

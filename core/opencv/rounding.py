@@ -24,6 +24,8 @@ VOTE_BITS = 16
 # those stages' spreads, and a typical hit has about one. All four were chosen on faces.
 RANKED_SHARE = 0.4
 OFFSET, BASE = 0.6, 0.1
+# OpenCV skips three windows in four on four levels. Skipping this many costs no accuracy.
+THINNED_LEVELS = 3
 # Gives about as many boxes as OpenCV's `minNeighbors=3`.
 MIN_SCORE = 7
 # A spread is between this and twice this many steps of a hit's rank.
@@ -84,7 +86,9 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
         score_shift=shift,
         score_base=round(BASE * unit),
         min_score=round(MIN_SCORE * unit),
-        ranking=Ranking(stages=len(ranked), offset=round(OFFSET * unit)),
+        ranking=Ranking(
+            stages=len(ranked), offset=round(OFFSET * unit), thinned_levels=THINNED_LEVELS
+        ),
         stages=tuple(stages),
     )
 

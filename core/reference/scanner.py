@@ -1,7 +1,7 @@
 """Finds a model's hits in a picture, by sharing the tiles of its pyramid among threads."""
 
 import threading
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ class Scanner:
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
         self._settings = settings_table(cascade)
-        self._stumps = stump_table(cascade, eager=True)
+        self._stumps = stump_table(cascade)
         self._needs_extras = needs_extras(cascade)
         self._judge = Judge(cascade) if cascade.network else None
         self._local = threading.local()
@@ -102,7 +102,7 @@ class Scanner:
         work = self._workspace()
         work.stumps_met[0] = 0
         hits, reached = self._scan(scene, 1, self._judge, counting=True)
-        windows = sum(columns * rows for columns, rows in scene.tiles[:, 3:5].tolist())
+        windows = self.cascade.count_windows(scene.frame, min_size=min_size, max_size=max_size)
         return Survey(scene.frame, hits, windows, int(work.stumps_met[0]), reached)
 
     def scan_level(self, level_picture: Grey) -> Hits:
@@ -124,11 +124,9 @@ class Scanner:
         frame = Size(*channel.shape[::-1])
         narrowest = min(width for width, _ in self.cascade.object_sizes)
         layout, tile_rows = self._plan(frame, None, narrowest)
+        tile_rows = tile_rows.copy()
+        tile_rows[:, -1] = 1  # This may be any level, so none of its rows is left out.
         return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
-
-    @cached_property
-    def _counted_stumps(self) -> NDArray[np.int32]:
-        return stump_table(self.cascade, eager=False)
 
     def _workspace(self) -> tiles.Workspace:
         if not hasattr(self._local, "work"):
@@ -158,7 +156,7 @@ class Scanner:
                     pixels,
                     scene.tiles,
                     tickets,
-                    self._counted_stumps if counting else self._stumps,
+                    self._stumps,
                     self._settings,
                     work,
                     self._local.extras,
@@ -178,7 +176,8 @@ class Scanner:
         hits = np.concatenate(batches)
         if ranking := self.cascade.ranking:
             rank = np.maximum(hits[:, 3] - ranking.offset, 0) + self.cascade.score_base
-            hits[:, 3] = np.minimum(rank, MAX_RANK) * (hits[:, 0] + FIRST_LEVEL_WEIGHT)
+            weight = hits[:, 0] + FIRST_LEVEL_WEIGHT << (hits[:, 0] < ranking.thinned_levels)
+            hits[:, 3] = np.minimum(rank, MAX_RANK) * weight
         # Tiles side by side interleave their rows, and corrected hits may share a place.
         ties = hits.T[3:] if judge else ()
         order = np.lexsort((*ties, hits[:, 1], hits[:, 2], hits[:, 0]))
@@ -198,5 +197,6 @@ def _plan(
         for y in range(0, down if level.scanned else 0, most_rows):
             for x in range(0, across, most_columns):
                 shape = min(across - x, most_columns), min(down - y, most_rows)
-                rows.append((level.number, x, y, *shape, start + (y * pitch + x) * stride, pitch))
-    return layout, np.array(rows, np.int64).reshape(-1, 7)
+                corner, step = start + (y * pitch + x) * stride, cascade.row_step(level.number)
+                rows.append((level.number, x, y, *shape, corner, pitch, step))
+    return layout, np.array(rows, np.int64).reshape(-1, 8)

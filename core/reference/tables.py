@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.model.cascade import Cascade
-from haarware.model.stump import MAX_RUNNING_SCORE, Stage, Stump
+from haarware.model.stump import MAX_RUNNING_SCORE, Stump
 from haarware.reference import tiles
 
 Corner = tuple[int, int]
@@ -31,25 +31,20 @@ def needs_extras(cascade: Cascade) -> bool:
     return bool(cascade.extensions.keys() & {"tilted", "codes", "branches"})
 
 
-def stump_table(cascade: Cascade, *, eager: bool) -> NDArray[np.int32]:
-    """One row for each stump and each node under it, laid out as `tiles` describes.
-
-    If `eager`, a window is also rejected as soon as it can no longer reach its stage's last floor.
-    That changes no hit, only the number of stumps that it meets.
-    """
-    settings, shift, max_contrast = (
-        settings_table(cascade),
-        cascade.threshold_shift,
-        cascade.max_contrast,
-    )
+def stump_table(cascade: Cascade) -> NDArray[np.int32]:
+    """One row for each stump and each node under it, laid out as `tiles` describes."""
+    settings, max_contrast = settings_table(cascade), cascade.max_contrast
+    shift = cascade.threshold_shift
     stages = []
     for stage in cascade.stages:
         rows = []
-        for stump, floor in zip(stage.stumps, _floors(stage, eager), strict=True):
+        for stump in stage.stumps:
             tree = _tree_rows(
                 stump, settings, shift, max_contrast, tiles.ROOT * any(stump.branches)
             )
-            tree[0][tiles.COUNTS], tree[-1][tiles.FLOOR] = True, floor
+            tree[0][tiles.COUNTS] = True
+            if stump.floor is not None:
+                tree[-1][tiles.FLOOR] = stump.floor
             rows += tree
         rows[0][tiles.RESTART] = not stage.carry
         stages.append(np.array(rows, np.int64).astype(np.int32))
@@ -59,15 +54,6 @@ def stump_table(cascade: Cascade, *, eager: bool) -> NDArray[np.int32]:
         again[:, [tiles.COUNTS, tiles.RESTART, tiles.FLOOR]] = False, False, -MAX_RUNNING_SCORE
         stages.append(again)
     return np.concatenate(stages)
-
-
-def _floors(stage: Stage, eager: bool) -> list[int]:
-    floors, needed = [], -MAX_RUNNING_SCORE
-    for stump in reversed(stage.stumps):
-        own = -MAX_RUNNING_SCORE if stump.floor is None else stump.floor
-        floors.append(min(max(own, needed), MAX_RUNNING_SCORE) if eager else own)
-        needed = floors[-1] - max(stump.leaves)
-    return floors[::-1]
 
 
 def _tree_rows(

@@ -168,9 +168,9 @@ def scan_tiles(
     """Take tiles until none is left or `work.hits` is half full; return the number of hits.
 
     A tile is: level, first column and row of windows, columns and rows of them, index of its first
-    pixel, and the level's width. `pixels` must go on for 32 bytes past the last level. If
-    `counting`, the stumps that each window meets go to `work.stumps_met` and, unless it is empty,
-    to `depths`.
+    pixel, the level's width, and the step between rows that are judged. `pixels` must go on for 32
+    bytes past the last level. If `counting`, the stumps that each window meets go to
+    `work.stumps_met` and, unless it is empty, to `depths`.
     """
     found = 0
     front = min(FRONT_STUMPS, len(stumps))
@@ -187,9 +187,11 @@ def scan_tiles(
         while row < rows:
             band = end
             while row < rows and end - band < BAND_BLOCKS:
-                end = _next_row(source, pitch, row * settings.stride, columns, settings, work, end)
+                listed = columns if row >= 0 and row % tiles[ticket, 7] == 0 else 0
+                y = row * settings.stride
+                end = _next_row(source, pitch, y, columns, listed, settings, work, end)
                 if extras is not None:
-                    _tilt_rows(row * settings.stride, columns, settings, work, extras)
+                    _tilt_rows(y, columns, settings, work, extras)
                 row += 1
             end = _run_stumps(stumps, 0, front, settings, work, extras, band, end, counting)
         end = _run_stumps(stumps, front, len(stumps), settings, work, extras, 0, end, counting)
@@ -201,14 +203,20 @@ def scan_tiles(
 
 @inlined
 def _next_row(
-    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace, end: int
+    source: Pointer,
+    pitch: int,
+    y: int,
+    columns: int,
+    listed: int,
+    settings: Settings,
+    work: Workspace,
+    end: int,
 ) -> int:
-    """Integrate down to the foot of the windows whose top is `y`, and list them if they exist."""
+    """Integrate down to the foot of the windows whose top is `y`, and list `listed` of them."""
     if settings.stride == 2:
         _integrate_two_rows(source, pitch, y + settings.height - 2, columns, settings, work)
         _slide_squares(source, pitch, y, columns, settings, work)
-    if y >= 0:
-        end = _list_row(y, columns, settings, work, end)
+    end = _list_row(y, listed, settings, work, end)
     if settings.stride == 1:
         _integrate_row(source, pitch, y + settings.height - 1, columns, settings, work)
     return end
@@ -480,7 +488,9 @@ def _vote_extra(
         return _vote_pattern(stump, sums, places, blocks, paths, count)
     if not stump[EDGES]:
         return _branch_pattern(stump, sums, places, blocks, paths, count)
-    if stump[EDGES] <= 4:
+    if stump[EDGES] <= 3:
+        return _branch_3(stump, sums, places, blocks, paths, count)
+    if stump[EDGES] == 4:
         return _branch_4(stump, sums, places, blocks, paths, count)
     return _branch_6(stump, sums, places, blocks, paths, count)
 
@@ -586,7 +596,9 @@ _vote_4, _vote_6 = (_voter(_haar_test(edges, wide=False)) for edges in (4, 6))
 _vote_3_wide, _vote_4_wide, _vote_6_wide = (
     _voter(_haar_test(edges, wide=True)) for edges in (3, 4, 6)
 )
-_branch_4, _branch_6 = (_voter(_haar_test(edges, wide=True), branching=True) for edges in (4, 6))
+_branch_3, _branch_4, _branch_6 = (
+    _voter(_haar_test(edges, wide=True), branching=True) for edges in (3, 4, 6)
+)
 _vote_pattern, _branch_pattern = _voter(_pattern_test), _voter(_pattern_test, branching=True)
 
 

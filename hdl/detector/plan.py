@@ -163,9 +163,10 @@ class CorePlan:
     @property
     def ranker(self) -> RankerSpec | None:
         hit, cascade = result_layout(self.survivors.survivor, self.steps), self.cascade
-        if not cascade.ranking:
+        if not (ranking := cascade.ranking):
             return None
-        return RankerSpec(hit, cascade.score_shift, cascade.ranking.offset, cascade.score_base)
+        shift, base = cascade.score_shift, cascade.score_base
+        return RankerSpec(hit, shift, ranking.offset, base, ranking.thinned_levels)
 
     @property
     def reporter(self) -> ReporterSpec:

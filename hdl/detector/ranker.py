@@ -7,7 +7,7 @@ banked-+
 
 from dataclasses import dataclass
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -28,6 +28,7 @@ class RankerSpec:
     score_shift: int
     offset: int
     score_base: int
+    thinned_levels: int
 
     @property
     def ranked(self) -> data.StructLayout:
@@ -62,8 +63,6 @@ class Ranker(wiring.Component):
         wiring.connect(m, wiring.flipped(self.i), entrance.i)
         wiring.connect(m, exit_.o, wiring.flipped(self.o))
         advance, valid = exit_.i.ready, Signal(STAGES)
-        with m.If(advance):
-            m.d.sync += valid.eq(valid << 1 | entrance.o.valid)
 
         def stage(value: Value, name: str, bits: int | None = None) -> Value:
             return register(m, value, name, bits, when=advance)
@@ -78,7 +77,13 @@ class Ranker(wiring.Component):
         excess = stage(margins.shift_right(spec.score_shift) - spec.offset, "excess")
         bounded = Mux(excess >= MAX_RANK - spec.score_base, MAX_RANK, excess + spec.score_base)
         rank = stage(Mux(excess < 0, spec.score_base, bounded), "rank", bits_for(MAX_RANK))
-        weight = stage(outcomes[2].hit.place.level + FIRST_LEVEL_WEIGHT, "weight")
+        thinned = stage(outcomes[1].hit.place.level < spec.thinned_levels, "thinned")
+        plain = outcomes[2].hit.place.level + FIRST_LEVEL_WEIGHT
+        weight = stage(Mux(thinned, plain << 1, plain), "weight")
+        # The core judges every row, so the hits on those that the model leaves out end here.
+        dropped = thinned & outcomes[2].hit.place.y[0] & ~outcomes[2].end
+        with m.If(advance):
+            m.d.sync += valid.eq(Cat(entrance.o.valid, valid[0], valid[1] & ~dropped, valid[2:-1]))
         rows = [Mux(bit, rank, 0) << place for place, bit in enumerate(weight)]
         parts = [stage(sum(rows[n : n + 2]), f"part{n // 2}") for n in range(0, len(rows), 2)]
         m.d.comb += [

@@ -17,7 +17,11 @@ def changed(cascade, **fields):
 def with_ranking(rng, cascade, stages):
     """Rank by the last `stages` stages, so that ranks reach both of their bounds."""
     restarting = [stage.model_copy(update={"carry": False}) for stage in cascade.stages]
-    ranking = Ranking(stages=stages, offset=int(rng.integers(10, 60)) * stages)
+    ranking = Ranking(
+        stages=stages,
+        offset=int(rng.integers(10, 60)) * stages,
+        thinned_levels=int(rng.integers(1, 4)),
+    )
     return changed(
         cascade,
         stages=restarting,

@@ -58,6 +58,10 @@ def vote(cascade, stump, window, window_contrast):
     return vote(cascade, branch, window, window_contrast) if branch else stump.votes[side]
 
 
+def thinning(cascade, level):
+    return 2 if cascade.ranking and level < cascade.ranking.thinned_levels else 1
+
+
 def judge(cascade, window, level=0):
     """The window's hit score, or None."""
     window_contrast = contrast(cascade, window)
@@ -74,7 +78,9 @@ def judge(cascade, window, level=0):
         margins.append(score - stump.floor)
     if ranking := cascade.ranking:
         excess = (sum(margins[-ranking.stages :]) >> cascade.score_shift) - ranking.offset
-        return min(max(excess, 0) + cascade.score_base, 255) * (level + 2)
+        return (
+            min(max(excess, 0) + cascade.score_base, 255) * (level + 2) * thinning(cascade, level)
+        )
     return ((score - stump.floor) >> cascade.score_shift) + cascade.score_base
 
 
@@ -152,7 +158,7 @@ def windows(cascade, picture, min_size=None, max_size=None):
     while picture.size:
         extended, scale = np.pad(picture, border, "edge"), 1.25**level
         if (min_size or 0) <= max(widths) * scale and min(widths) * scale <= (max_size or math.inf):
-            for y in range(0, extended.shape[0] - height + 1, stride):
+            for y in range(0, extended.shape[0] - height + 1, stride * thinning(cascade, level)):
                 for x in range(0, extended.shape[1] - width + 1, stride):
                     yield level, x - border, y - border, extended[y : y + height, x : x + width]
         if min(picture.shape) < 2:

@@ -71,7 +71,8 @@ def test_windows_are_judged_as_opencv_judges_them(tmp_path, kind, nodes, write, 
 def test_pictures_equal_the_oracle(kind, nodes, write, window, stride):
     rng = np.random.default_rng(nodes)
     cascade = read_opencv(write(random_stages(rng, window, kind, nodes=nodes), window).encode())
-    cascade = changed(cascade, stride=stride, border=stride - 1)
+    if stride == 2:
+        cascade = changed(cascade, stride=2, border=1, ranking={"stages": 2, "offset": 9})
     picture = random_picture(rng, window[0] + 11 * stride, window[1] + 6 * stride)
     expected, scanner = oracle.hits(cascade, picture), Scanner(cascade)
     assert expected
@@ -84,7 +85,11 @@ def test_pictures_equal_the_oracle(kind, nodes, write, window, stride):
 def test_tilted_tiles_meet_without_seams(size, stride):
     rng = np.random.default_rng(0)
     text = new_format(random_stages(rng, (8, 7), "tilted", stages=1, trees=3), (8, 7))
-    cascade = changed(read_opencv(text.encode()), stride=stride)
+    cascade = changed(
+        read_opencv(text.encode()),
+        stride=stride,
+        ranking={"stages": 1, "offset": 0, "thinned_levels": 2 - stride},
+    )
     picture = random_picture(rng, *size)
     assert rows(Scanner(cascade).hits(picture)) == oracle.hits(cascade, picture)
 
@@ -105,6 +110,7 @@ def test_ranks_equal_the_oracle(seed):
     cascade = with_ranking(rng, random_cascade(rng, stages=4, keep=0.9), 1 + seed % 4)
     picture = random_picture(rng, 30, 24)
     assert rows(Scanner(cascade).hits(picture)) == oracle.hits(cascade, picture) != []
+    assert Scanner(cascade).survey(picture).windows == len(list(oracle.windows(cascade, picture)))
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def scan_edge_sizes(side, padding):
     )
     tiles.new_workspace = lambda s: tiles.Workspace(*(fenced(a, side) for a in new_workspace(s)))
     tiles.new_extras = lambda s: tiles.Extras(*(fenced(a, side) for a in new_extras(s)))
-    scanner.stump_table = lambda cascade, eager: fenced(stump_table(cascade, eager=eager), side)
+    scanner.stump_table = lambda cascade: fenced(stump_table(cascade), side)
     network.aligned_empty = lambda size, dtype: fenced(np.empty(size, dtype), side)
     spares = [(n, n % 7) for n in range(-1, 42)] + [(255, 127), (256, 128), (263, 0), (0, 260)]
     for model in cascades:
