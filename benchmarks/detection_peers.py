@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 
 from haarware import Box, read_picture
+from haarware.evaluation import _without_difficult
 from haarware.labels import read_labels
 from haarware.runtime.parallel import map_in_order
 from haarware.scoring import score_boxes
@@ -24,4 +25,5 @@ def opencv_curve(cascade, truth, step=STEP):
     for picture in map_in_order(read_picture, [picture.path for picture in pictures]):
         boxes, counts = classifier.detectMultiScale2(picture, step, 1)
         found.append([Box(*map(int, box), int(n)) for box, n in zip(boxes, counts, strict=True)])
-    return score_boxes(zip(found, (picture.labels for picture in pictures), strict=True))
+    labels = (list(picture.labels) for picture in pictures)
+    return score_boxes(map(_without_difficult, found, labels))

@@ -1,32 +1,53 @@
-"""Recall of OpenCV's cascades run by Haarware, and of `face` run by OpenCV."""
+"""Recall of OpenCV's face cascades, and of `face-cascade`, each run by Haarware and by OpenCV.
 
+Arguments name cascade files instead.
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 
-from detection_peers import ALT, DATA, LBP, opencv_curve
+import cv2
+from detection_peers import DATA, STOCK, opencv_curve
 
-from haarware import evaluate, export_opencv
+from haarware import evaluate, export_opencv, load_model
+
+SETS = ["wider-dev/truth.json", "fddb-dev/truth.csv", "mit-cmu/truth.csv"]
+# The fewest hits in a box, at `minNeighbors=3`.
+OPENCV_DEFAULT = 4
+
+
+def print_row(name, cascade, step=None):
+    cells = [name, f"OpenCV, step {step}" if step else "Haarware"]
+    least = OPENCV_DEFAULT if step else load_model(cascade).min_score
+    for truth in (DATA / path for path in SETS):
+        curve = (
+            opencv_curve(cascade, truth, step)
+            if step
+            else evaluate(cascade, truth, threads=1).curve
+        )
+        recall, false = curve.at_score(least)
+        recalls = " / ".join(f"{100 * curve.recall_at(allowed):.1f}" for allowed in (10, 50))
+        cells.append(f"{recalls}; {100 * recall:.0f} with {false}")
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
-    print("| Cascade | Run by | Step | mit-cmu at 10 / 50 | fddb-dev at 10 / 50 |")
+    cv2.setNumThreads(1)
+    print("Percent found at 10 / 50 false; and at the default score, with its false detections.\n")
+    print("| Cascade | Run by | wider-dev | fddb-dev | mit-cmu |")
     print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        exported = Path(folder) / "face.xml"
-        stages = export_opencv("face", exported)
-        for name, cascade, step in [
-            ("`face`", "face", None),
-            (f"`face`, exported ({sum(stages)} stumps)", exported, 1.25),
-            (f"`face`, exported ({sum(stages)} stumps)", exported, 1.1),
-            ("`frontalface_alt`", ALT, None),
-            ("`frontalface_alt`", ALT, 1.25),
-            ("`lbpcascade_frontalface`", LBP, 1.25),
-        ]:
-            cells = [name, "OpenCV" if step else "Haarware", str(step or 1.25)]
-            for truth in (DATA / "mit-cmu" / "truth.csv", DATA / "fddb-dev" / "truth.csv"):
-                curve = opencv_curve(cascade, truth, step) if step else evaluate(cascade, truth)
-                cells.append(f"{100 * curve.recall_at(10):.1f} / {100 * curve.recall_at(50):.1f}")
-            print(f"| {' | '.join(cells)} |", flush=True)
+    for path in map(Path, sys.argv[1:] or sorted(STOCK.glob("*/*_frontalface*.xml"))):
+        name = path.stem.replace("haarcascade_", "").replace("cascade", "")
+        for step in (None, 1.25):
+            print_row(f"`{name}`", path, step)
+    if not sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as folder:
+            exported = Path(folder) / "face.xml"
+            stumps = sum(export_opencv("face-cascade", exported))
+            print_row("`face-cascade`", "face-cascade")
+            for step in (1.25, 1.1):
+                print_row(f"`face-cascade`, exported ({stumps} stumps)", exported, step)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from haarware.geometry import Size
-from haarware.model.cascade import Cascade, Ranking
-from haarware.model.stump import MAX_RUNNING_SCORE, Rect, Stage, Stump
+from haarware.model.cascade import Cascade
+from haarware.model.stump import Rect, Stage, Stump
+from haarware.opencv.ranking import choose_scoring
 
 # OpenCV skips windows whose standard deviation is at most this, and eases each stage's threshold.
 MIN_DEVIATION = 10
@@ -19,17 +20,6 @@ MAX_THRESHOLD = 2**30
 # Fractional weights keep their ratios, exactly if those are of whole numbers up to this.
 MAX_FRACTION = 1024
 VOTE_BITS = 16
-
-# Hits are ranked by their margins in this share of the stages. Margins are measured in the sum of
-# those stages' spreads, and a typical hit has about one. All four were chosen on faces.
-RANKED_SHARE = 0.4
-OFFSET, BASE = 0.6, 0.1
-# OpenCV skips three windows in four on four levels. Skipping this many costs no accuracy.
-THINNED_LEVELS = 3
-# Gives about as many boxes as OpenCV's `minNeighbors=3`.
-MIN_SCORE = 7
-# A spread is between this and twice this many steps of a hit's rank.
-RANK_STEPS = 40
 
 
 class RealRect(NamedTuple):
@@ -70,12 +60,6 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
     plain = not any(tree.feature.tilted or Node in map(type, tree.ways) for tree in trees)
     threshold_shift = CIRCUIT_SHIFT if plain else SOFTWARE_SHIFT
     stages = [_stage(stage, threshold_shift) for stage in real_stages]
-    ranked = stages[-math.ceil(RANKED_SHARE * len(stages)) :]
-    while len(ranked) > 1 and sum(stage.reach for stage in ranked) > MAX_RUNNING_SCORE:
-        del ranked[0]
-    spread = max(sum(map(_spread, ranked)), RANK_STEPS)
-    shift = int(spread / RANK_STEPS).bit_length() - 1
-    unit = spread / 2**shift
     least_contrast = MIN_DEVIATION * (window.width - 2) * (window.height - 2) + 1
     return Cascade(
         notes={"origin": "An OpenCV cascade, rounded to integers."},
@@ -83,19 +67,9 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
         contrast_shift=0,
         min_contrast=0 if stages[0].stumps[0].codes else min(max(least_contrast, 0), 2**21 - 1),
         threshold_shift=threshold_shift,
-        score_shift=shift,
-        score_base=round(BASE * unit),
-        min_score=round(MIN_SCORE * unit),
-        ranking=Ranking(
-            stages=len(ranked), offset=round(OFFSET * unit), thinned_levels=THINNED_LEVELS
-        ),
         stages=tuple(stages),
+        **choose_scoring(stages)._asdict(),
     )
-
-
-def _spread(stage: Stage) -> float:
-    """The deviation of a stage's sum, if its stumps voted by chance."""
-    return math.hypot(*(max(stump.leaves) - min(stump.leaves) for stump in stage.stumps)) / 2
 
 
 def _stage(stage: RealStage, shift: int) -> Stage:
