@@ -30,6 +30,10 @@ def train(
         bool, typer.Option(help="Learn a network too, and keep it if it wins.")
     ] = True,
     max_weights: Annotated[int, typer.Option(help="The network's hardware budget.")] = 32_000,
+    boxes_from: Annotated[
+        int | None,
+        typer.Option(help="Which --positives, from 1, the network's boxes follow. [default: all]"),
+    ] = None,
     colour: Annotated[
         bool, typer.Option("--colour", "--color", help="Learn a mix of colours to use for grey.")
     ] = False,
@@ -70,6 +74,7 @@ def train(
         classes=tuple(classes or ()),
         network=network,
         max_weights=max_weights,
+        boxes_from=boxes_from,
         colour=colour,
         stride=stride,
         border=border,
@@ -106,6 +111,7 @@ def train(
                 "classes": cascade.classes,
                 "choice": result.choice,
                 "recall": validation.recall(cascade.min_score),
+                "plain_recall": validation.plain_recall(cascade.min_score),
                 "false_boxes_per_frame": false_boxes if validation.measured else None,
                 "cost": {**result.cost._asdict(), "estimated_fps": result.cost.fps},
                 "advice": result.advice,

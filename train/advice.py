@@ -7,7 +7,6 @@ from haarware.train.recipes.colour import choose_colour
 from haarware.train.recipes.job import Job
 from haarware.train.validation import FALSE_BOXES_A_FRAME, Validation
 
-# The validation set is hard on purpose: a good model still misses some of it.
 POOR_RECALL, GOOD_RECALL = 0.6, 0.95
 FEW_HELD_BACK = 20
 FEW_OBJECTS = 1000
@@ -17,7 +16,7 @@ COLOUR_ADVANTAGE = 1.5
 
 def advise(job: Job, cascade: Cascade, validation: Validation, cost: Cost) -> list[str]:
     advice, settings = [], job.settings
-    recall = validation.recall(cascade.min_score)
+    recall = validation.plain_recall(cascade.min_score)
     false_boxes = validation.false_boxes_a_frame(cascade.min_score)
     many_false = validation.measured and false_boxes > 5 * FALSE_BOXES_A_FRAME
     if not validation.measured:
@@ -28,7 +27,7 @@ def advise(job: Job, cascade: Cascade, validation: Validation, cost: Cost) -> li
     if (held := len(job.held_back.objects)) < FEW_HELD_BACK:
         advice.append(f"Recall is a rough guess: only {held} of the objects could be held back.")
     if recall < POOR_RECALL or many_false:
-        faults = [f"finds only {recall:.0%} of the hard validation set"] * (recall < POOR_RECALL)
+        faults = [f"finds only {recall:.0%} of the held-back objects"] * (recall < POOR_RECALL)
         faults += [f"draws {false_boxes:.1f} false boxes a frame"] * many_false
         cures = "; ".join(_cures(job, many_false))
         advice.append(f"This model is poor: it {' and '.join(faults)}. What may help: {cures}.")

@@ -36,10 +36,11 @@ def summary(training: Training) -> list[str]:
     validation, min_score = training.validation, training.cascade.min_score
     false_boxes = f"{validation.false_boxes_a_frame(min_score):.2f} false boxes a 640x480 frame"
     measured = false_boxes if validation.measured else "false boxes not measured"
+    plain, hard = validation.plain_recall(min_score), validation.recall(min_score)
     facts = (
         f"Stopped because {training.ending}",
         training.choice,
-        f"Hard validation set: {validation.recall(min_score):.1%} found, {measured}",
+        f"Held-back objects: {plain:.1%} found, and {hard:.1%} when degraded; {measured}",
         str(training.cost),
     )
     return [f"{fact}." for fact in facts if fact] + training.advice
@@ -57,7 +58,7 @@ def report_png(training: Training) -> bytes:
         3, gridspec_kw=left | {"left": 0.41, "right": 0.99}
     )
     _draw_features(features, training)
-    _draw_mistakes(misses, "Worst misses (degraded, held back)", training.validation.misses)
+    _draw_mistakes(misses, "Worst misses (held back)", training.validation.misses)
     _draw_mistakes(false_hits, "Worst false hits (held back)", training.validation.false_hits)
     content = io.BytesIO()
     signed, quick = {"Software": REPORT_SIGNATURE}, {"compress_level": 1}

@@ -32,6 +32,7 @@ class Settings:
     classes: tuple[str, ...] = ()
     network: bool = True
     max_weights: int = 32_000
+    boxes_from: int | None = None
     colour: bool = False
     stride: int | None = None
     border: int | None = None

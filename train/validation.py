@@ -43,11 +43,14 @@ class Mistake(NamedTuple):
 class Validation:
     """The score of each object's box (0 if it has none), and of each false box, highest first.
 
+    `plain_scores` are those of objects that were not degraded.
+
     The false boxes are those in backgrounds with as many windows as `frames` frames of 640x480.
     They are `measured` only if enough of those backgrounds were neither repeats nor trained on.
     """
 
     object_scores: NDArray[np.int64]
+    plain_scores: NDArray[np.int64]
     false_scores: NDArray[np.int64]
     frames: float
     measured: bool
@@ -62,13 +65,17 @@ class Validation:
     def recall(self, min_score: int) -> float:
         return float((self.object_scores >= max(min_score, 1)).mean())
 
+    def plain_recall(self, min_score: int) -> float:
+        return float((self.plain_scores >= max(min_score, 1)).mean())
+
     def false_boxes_a_frame(self, min_score: int) -> float:
         return int((self.false_scores >= min_score).sum()) / self.frames
 
     def merit(self) -> float:
-        """Mean recall, from a third of the usual false boxes to ten times as many."""
+        """Mean recall, hard and plain, from a third to ten times the usual false boxes."""
         rates = FALSE_BOXES_A_FRAME * np.geomspace(1 / 3, 10, 12)
-        return fmean(self.recall(self.least_score(rate)) for rate in rates)
+        scores = map(self.least_score, rates)
+        return fmean((self.recall(score) + self.plain_recall(score)) / 2 for score in scores)
 
     def default_min_score(self) -> int:
         """Few false boxes, unless that loses half of the objects found.
@@ -84,7 +91,9 @@ def validate(job: Job, cascade: Cascade, false_alarm: float) -> Validation:
     """Run the real detector on the set, which does not depend on the seed."""
     detector = Detector(cascade, min_score=0, threads=1)
     effort = min(job.settings.effort, 1)
-    found = _find_objects(job, detector, max(round(SCENES * effort), 200))
+    count = max(round(SCENES * effort), 200)
+    found = _find_objects(job, detector, count, HARDSHIP)
+    plain = _find_objects(job, detector, count // 2, 0)
     frame = count_windows(FRAME, job.window)
     scan = min(FRAMES * frame, MAX_HITS / max(false_alarm, 1e-12)) * effort
     false, windows = _find_false_boxes(job, detector, scan)
@@ -92,15 +101,16 @@ def validate(job: Job, cascade: Cascade, false_alarm: float) -> Validation:
     unseen = [scene for scene in job.held_back.backgrounds if scene.path not in trained_on]
     return Validation(
         np.array([mistake.score for mistake in found], np.int64),
+        np.array([mistake.score for mistake in plain], np.int64),
         np.array([mistake.score for mistake in false], np.int64),
         max(windows, 1) / frame,
         sum(count_windows(scene.size, job.window) for scene in unseen) >= MIN_FRAMES * frame,
-        sorted(found, key=lambda mistake: mistake.score)[:WORST],
+        sorted(plain, key=lambda mistake: mistake.score)[:WORST],
         false[:WORST],
     )
 
 
-def _find_objects(job: Job, detector: Detector, count: int) -> list[Mistake]:
+def _find_objects(job: Job, detector: Detector, count: int, hardship: float) -> list[Mistake]:
     objects, backgrounds = job.held_back
     window = np.array(job.window)
     largest = np.max([job.window, *job.boxes], axis=0)
@@ -118,7 +128,7 @@ def _find_objects(job: Job, detector: Detector, count: int) -> list[Mistake]:
             zooms,
             rng,
             mirror=job.settings.mirror,
-            hardship=HARDSHIP,
+            hardship=hardship,
         )
         background = backgrounds[rng.integers(len(backgrounds))].pixels()
         results = []

@@ -56,6 +56,7 @@ def test_outputs_and_gradients_are_those_of_the_plain_loss(window):
     shapes, layers = random_network(window, rng)
     pixels = rng.integers(60, 200, (7, *window[::-1]), np.uint8)
     deck = Deck(pixels, np.array([-1, 0, 1, 1, -1, 0, 0]), rng.normal(0, 1, (7, 3)).astype("f4"))
+    deck.corrections[deck.classes < 0] = np.nan
     inputs = real_inputs(pixels)
     values = forward(shapes, layers, inputs)
     expected = plain_outputs(shapes, layers, inputs)

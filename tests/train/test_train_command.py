@@ -48,6 +48,7 @@ def test_the_command_writes_the_librarys_model_and_a_report(haarware, toy, train
         (("--border", "11"), "border is 0 to 10"),
         (("--border", "-1"), "border is 0 to 10"),
         (("--max-weights", "10"), "most weights"),
+        (("--boxes-from", "2"), "--boxes-from is 1 to 1"),
         (("--colour",), "in colour, not grey"),
         (("--positives", "missing.csv"), "missing.csv"),
         (("--backgrounds", "missing"), "no file or folder named 'missing'"),

@@ -16,7 +16,7 @@ from haarware.train.data.rendering import Light, degrade, pose, smooth, to_grey
 HARDSHIP = 0.12
 # How far a window that the cascade passes is from its object, in pixels and in levels.
 PLACE_SPREAD, MAX_PLACE = 1.2, 3.2
-LEVEL_SPREAD, MAX_LEVEL = 0.6, 1.4
+LEVEL_SPREAD, MAX_LEVEL = 0.65, 1.7
 # A finer level has more windows, which outvote the others; this keeps boxes at the labels' size.
 ZOOM = 0.94
 # Shrinking blurs, so a level deep in the pyramid is this much softer than the picture.

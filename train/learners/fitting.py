@@ -24,13 +24,14 @@ SHARD, SHARDS = 192, 2
 BATCH = SHARD * SHARDS
 # For the rest of training, the forward pass uses the weights that the model will hold.
 UNROUNDED_SHARE = 0.85
-CORRECTION_WEIGHT = 0.3
+CORRECTION_WEIGHT = 0.5
 
 
 class Deck(NamedTuple):
     """Windows as the network's `inputs`, and each one's class, or `BACKGROUND`.
 
     `corrections[n]` leads from the window to its object: pixels across and down, then levels.
+    It is NaN where there is nothing to learn.
     """
 
     inputs: NDArray[np.uint8]
@@ -51,8 +52,7 @@ def loss_slopes(outputs: Floats, deck: Deck, classes: int, corrects: bool) -> Fl
     slopes[:, :classes] = chance(outputs[:, :classes]) - truth
     if corrects:
         errors = (outputs[:, classes : classes + 3] - deck.corrections).clip(-1, 1)
-        weights = CORRECTION_WEIGHT * (deck.classes[:, None] != BACKGROUND)
-        slopes[:, classes : classes + 3] = errors * weights
+        slopes[:, classes : classes + 3] = CORRECTION_WEIGHT * np.nan_to_num(errors)
     return slopes
 
 

@@ -115,6 +115,8 @@ class Dealer:
     def _objects(self, chosen: NDArray[np.int64], rng: np.random.Generator) -> Deck:
         job, objects = self.job, self.job.training.objects
         light, corrections = frame_objects(objects.tiles[chosen], job.window, rng, job.variety)
+        if job.settings.boxes_from:
+            corrections[objects.sets[chosen] != job.settings.boxes_from - 1] = np.nan
         pixels = weather(light, rng, self.cascade.border)
         kept = Windows(pixels).run(self.cascade)[1] | (rng.random(len(pixels)) < REJECTED_KEPT)
         return Deck(self.inputs(pixels[kept]), objects.classes[chosen[kept]], corrections[kept])
@@ -124,7 +126,7 @@ class Dealer:
         if self.job.settings.mirror:
             pixels[::2] = pixels[::2, :, ::-1]
         pixels = weather(pixels * np.float32(1 / 255), rng, self.cascade.border)
-        corrections = np.zeros((len(pixels), 3), np.float32)
+        corrections = np.full((len(pixels), 3), np.nan, np.float32)
         return Deck(self.inputs(pixels), np.full(len(pixels), BACKGROUND), corrections)
 
 

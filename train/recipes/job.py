@@ -128,6 +128,11 @@ def load_job(
 ) -> Job:
     if not positives or not backgrounds:
         raise InputError("training needs both positives and backgrounds")
+    if settings.boxes_from not in (None, *range(1, len(positives) + 1)):
+        raise InputError(
+            f"--boxes-from is 1 to {len(positives)}, the number of --positives, "
+            f"not {settings.boxes_from}"
+        )
     for source in (*positives, *backgrounds):
         if not os.path.exists(source):  # noqa: PTH110 (Path takes "" for the current folder.)
             raise InputError(f"there is no file or folder named {os.fspath(source)!r}")
