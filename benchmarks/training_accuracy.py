@@ -1,43 +1,71 @@
-"""Models on the face test sets: recall, false boxes by default, and the work that they take."""
+"""Models on the face sets: recall, portraits by group, tilted faces, and the work that they take."""
 
 import argparse
 
 import numpy as np
 from detection_peers import DATA
+from PIL import Image
 
-from haarware import evaluate, load_model, read_picture
+from haarware import Detector, evaluate, load_model, read_picture
 from haarware.labels import read_labels
-from haarware.reference import Scanner, shrink
+from haarware.scoring import MIN_OVERLAP, overlap
+from haarware.train.cost import measure_cost
 
-UNROLLED = 24
+SETS = {"wider-dev": "truth.json", "fddb-dev": "truth.csv", "mit-cmu": "truth.csv"}
+TILT = 30
 
 
-def late_stumps_per_window(cascade, truth):
-    scanner, totals = Scanner(cascade), np.zeros(2)
-    for labelled in read_labels(truth):
-        picture = read_picture(labelled.path)
-        while (depths := scanner.depths(picture)).size:
-            totals += (depths - UNROLLED).clip(0).sum(), depths.size
-            picture = shrink(picture)
-    return totals[0] / totals[1]
+def portrait_recall(detector, folder):
+    """A portrait is found by a box over its middle that is at least half as wide as it."""
+
+    def found(picture):
+        height, width = picture.shape
+        return any(
+            0 <= width / 2 - box.x <= box.width >= width / 2
+            and 0 <= height / 2 - box.y <= box.height
+            for box in detector.detect(picture)
+        )
+
+    return np.mean([found(read_picture(path)) for path in sorted(folder.iterdir())])
+
+
+def tilted_recall(detector):
+    """Of the fddb-dev faces found as they are, the share found when turned each way."""
+
+    def found(picture, face):
+        return any(overlap(box, face) >= MIN_OVERLAP for box in detector.detect(picture))
+
+    results = []
+    for path, [face] in read_labels(DATA / "fddb-dev" / "truth.csv"):
+        picture = Image.fromarray(read_picture(path))
+        centre = face.x + face.width / 2, face.y + face.height / 2
+        for angle in (-TILT, TILT) if found(picture, face) else ():
+            turned = picture.rotate(angle, Image.Resampling.BILINEAR, center=centre)
+            results.append(found(turned, face))
+    return np.mean(results)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["face", "face-small"])
-    for model in parser.parse_args().models:
+    parser.add_argument("models", nargs="*", default=["face", "face-small", "face-cascade"])
+    parser.add_argument("--dev", action="store_true", help="Leave out the test set, mit-cmu.")
+    options = parser.parse_args()
+    for model in options.models:
         cascade = load_model(model)
-        for name in ("mit-cmu", "fddb-dev"):
-            truth = DATA / name / "truth.csv"
-            result = evaluate(cascade, truth)
+        print(model)
+        for name, labels in list(SETS.items())[: 2 if options.dev else 3]:
+            result = evaluate(cascade, DATA / name / labels)
             recall, false = result.curve.at_score(cascade.min_score)
             print(
-                f"{model} on {name}: {result.recall_at(10):.1%} at 10, "
-                f"{result.recall_at(50):.1%} at 50, {result.recall_at(10**9):.1%} at most; "
-                f"{recall:.1%} with {false} false by default; "
-                f"{result.stumps_per_window:.2f} stumps a window, "
-                f"{late_stumps_per_window(cascade, truth):.3f} of them after stump {UNROLLED}"
+                f"  {name}: {result.recall_at(10):.1%} at 10, {result.recall_at(50):.1%} at 50; "
+                f"by default {recall:.1%}, with {false} false in {result.pictures} pictures"
             )
+        detector = Detector(cascade, threads=1)
+        groups = sorted((DATA / "fairface-dev").iterdir())
+        print("  " + ", ".join(f"{x.name} {portrait_recall(detector, x):.1%}" for x in groups))
+        print(f"  tilted by {TILT} degrees: {tilted_recall(detector):.1%}")
+        photographs = sorted((DATA / "fddb-dev" / "images").iterdir())
+        print(f"  {measure_cost(cascade, map(read_picture, photographs), None)}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""The work that a model gives a circuit, measured on held-back pictures."""
+"""The work that a model gives a circuit."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
 from haarware.reference import Scanner, shrink
 from haarware.runtime.parallel import map_in_order
-from haarware.train.data.backgrounds import Background
 from haarware.train.validation import FRAME
 
 # A circuit that fits a small FPGA, as `generate` would plan it.
@@ -16,7 +16,7 @@ UNROLLED = 24
 CYCLES_A_LATE_STUMP = 2.4
 MULTIPLIERS = 64
 CLOCK_HZ = 100e6
-_PICTURES, _SIDE = 40, 1000
+_SIDE = 1000
 
 
 class Cost(NamedTuple):
@@ -48,20 +48,19 @@ class Cost(NamedTuple):
         )
 
 
-def measure_cost(cascade: Cascade, backgrounds: list[Background], threads: int | None) -> Cost:
+def measure_cost(cascade: Cascade, pictures: Iterable[Grey], threads: int | None) -> Cost:
     scanner = Scanner(cascade)
     stages = cascade.network.stages if cascade.network else ()
     products = [stage.multiplications(cascade.window) for stage in stages]
 
-    def measure(background: Background) -> tuple[int, int, int]:
-        level: Grey = background.pixels()[:_SIDE, :_SIDE]
+    def measure(picture: Grey) -> tuple[int, int, int]:
+        level = picture[:_SIDE, :_SIDE]
         survey, late = scanner.survey(level), 0
         while (depths := scanner.depths(level)).size:
             late, level = late + int((depths - UNROLLED).clip(0).sum()), shrink(level)
         return survey.windows, late, int(np.dot(survey.reached, products))
 
-    sample = backgrounds[:: len(backgrounds) // _PICTURES + 1]
-    windows, late, multiplications = np.sum(list(map_in_order(measure, sample, threads)), axis=0)
+    windows, late, multiplications = np.sum(list(map_in_order(measure, pictures, threads)), axis=0)
     frames = windows / cascade.count_windows(FRAME)
     pixels = sum(level.width * level.height for level in cascade.levels(FRAME))
     return Cost(pixels // cascade.stride, round(late / frames), round(multiplications / frames))

@@ -35,6 +35,7 @@ Sources = PathLike | Iterable[PathLike]
 # is to miss no more than this share of what the cascade misses.
 TRIAL_EFFORT = 0.25
 CLEAR_WIN = 0.75
+COST_PICTURES = 40
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ def train(
         best, choice = _contest(job, saved) if job.proposes else (_pure(job, saved), "")
     validation, rows = best.validation, [step.row for step in best.history]
     cascade = best.cascade.model_copy(update={"min_score": validation.default_min_score()})
-    cost = measure_cost(cascade, job.held_back.backgrounds, threads)
+    scenes = job.held_back.backgrounds[:: len(job.held_back.backgrounds) // COST_PICTURES + 1]
+    cost = measure_cost(cascade, (scene.pixels() for scene in scenes), threads)
     advice = advise(job, cascade, validation, cost)
     cascade = cascade.model_copy(update={"colour": job.colour, "notes": _notes(job)})
     mean_tile = job.training.objects.tiles.mean(axis=0)

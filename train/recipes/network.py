@@ -37,9 +37,9 @@ LOGIT = 64
 SCREEN_PASSES = 0.09
 LEAST_LOGIT = -1.0
 # How much of the score so far each stage keeps, in 256ths.
-CARRY = 64
+CARRY = 48
 # Objects come in all sizes, but a coarser level has fewer windows: each is likelier to hold one.
-SCREEN_BONUS, JUDGE_BONUS = 10, 20
+SCREEN_BONUS, JUDGE_BONUS = 10, 26
 SCORE_SHIFT = 9
 _MEASURED = 20_000
 
