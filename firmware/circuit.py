@@ -39,11 +39,15 @@ def board_circuit(
     if baud not in rates:
         raise InputError(f"the baud rate must be one of {rates} on this board, not {baud}")
 
+    generated = plan.options
+    if plan.cascade.colour:  # The link carries one channel, so the host projects the colours.
+        grey = plan.cascade.model_copy(update={"colour": None})
+        plan = Plan(grey, generated.model_copy(update={"rgb": False}))
     fitted, detector, reduced_to = fitted_plan(plan, board), design.verilog(), None
     if fitted.options.model_copy(update={"device": plan.options.device}) != plan.options:
         reduced_to = fitted.options.unrolled
         progress(f"Too large for the {board.name}: generating it with --unrolled {reduced_to}")
-    if fitted.options != plan.options:
+    if fitted.options != generated:
         detector = to_verilog(DetectorTop(fitted), name).encode()
     top = BoardTop(fitted.options, BoardIdentity.of(design), board.clock_hz, baud)
     verilog = detector + b"\n" + to_verilog(top, f"{name}_board").encode()

@@ -11,12 +11,14 @@ from PIL import Image
 from haarware.detector import Detector
 from haarware.errors import InputError
 from haarware.firmware.link.host import Link, LinkError
-from haarware.geometry import Size, pyramid_levels
-from haarware.grouping import Box
+from haarware.geometry import Size
+from haarware.grouping import OVERHANG, Box, group_for
+from haarware.reference.colour import as_channel
 from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.video.words import Flag
-from haarware.media.pictures import Grey, Picture, as_grey
+from haarware.media.pictures import Grey, Picture
 from haarware.model.cascade import Cascade
+from haarware.model.network import MAX_NUDGE
 from haarware.model.file import model_hash
 from haarware.runtime.files import PathLike
 from haarware.sim.comparison import read_words
@@ -77,10 +79,10 @@ class BoardDetector(Detector):
 
     def hits(self, picture: Picture) -> NDArray[np.int32]:
         """The board's hits, in the picture as it was sent."""
-        grey, board = as_grey(picture), self.link.identity
+        grey, board = as_channel(picture, self.cascade.colour), self.link.identity
         size = Size(*grey.shape[::-1])
-        hits, boxes = np.empty((0, 4), np.int32), list[Box]()
-        if pyramid_levels(size, self.cascade.window):
+        hits, boxes = np.empty((0, 4 + bool(self.cascade.classes)), np.int32), list[Box]()
+        if self.cascade.levels(size):
             sent = _shrunk(grey, board.frame)
             hits, boxes = self._ask(sent, picture if isinstance(picture, str | Path) else "a frame")
             boxes = _enlarged(boxes, Size(*sent.shape[::-1]), size)
@@ -106,7 +108,7 @@ class BoardDetector(Detector):
         per_result = 1 + board.sends_boxes
         if end.faults & ~int(Flag.TOO_MANY_BOXES) or end.count * per_result != len(words) - 1:
             raise LinkError(f"the board on {self.link.name} sent a bad end word, {words[-1]:#x}")
-        hits, boxes = read_words(words, board.sends_boxes)
+        hits, boxes = read_words(words, board.sends_boxes, self.cascade.classes)
         if not self._possible(hits, boxes or []):
             raise LinkError(
                 f"the board on {self.link.name} sent results that lie outside its frame or have"
@@ -115,22 +117,35 @@ class BoardDetector(Detector):
         if boxes is not None:
             return hits, [box for box in boxes if box.score >= self.min_score]
         # Levels grow from the top left, so windows inside the picture never see the padding.
-        hits = hits[_inside(hits, Size(width, height), self.cascade.window)]
-        return hits, super().group(hits)
+        picture = Size(width, height)
+        if picture != board.frame:
+            overhang = self.cascade.border + MAX_NUDGE * _corrects(self.cascade)
+            hits = hits[_inside(hits, picture, self.cascade, overhang)]
+        return hits, group_for(self.cascade, hits, picture, min_score=self.min_score)
 
     def _possible(self, hits: NDArray[np.int32], boxes: list[Box]) -> bool:
-        frame = self.link.identity.frame
-        return bool(_inside(hits, frame, self.cascade.window).all() and hits[:, 3].all()) and all(
+        frame, cascade = self.link.identity.frame, self.cascade
+        inside = _inside(hits, frame, cascade, OVERHANG if _corrects(cascade) else cascade.border)
+        known = (hits[:, 4:] < cascade.class_count).all()
+        return bool(inside.all() and known and hits[:, 3].all()) and all(
             x < x + width <= frame.width and y < y + height <= frame.height and 0 < score < 2**32
             for x, y, width, height, score in boxes
         )
 
 
-def _inside(hits: NDArray[np.int32], picture: Size, window: Size) -> NDArray[np.bool_]:
-    """Which hits are windows of the picture's pyramid."""
-    last = [np.subtract(level[1:3], window) for level in pyramid_levels(picture, window)]
-    limits = np.array([*last, (-1, -1)])[np.minimum(hits[:, 0], len(last))]
-    return np.asarray((hits[:, 1:3] <= limits).all(axis=1))
+def _corrects(cascade: Cascade) -> bool:
+    return bool(cascade.network and cascade.network.corrects)
+
+
+def _inside(
+    hits: NDArray[np.int32], picture: Size, cascade: Cascade, overhang: int
+) -> NDArray[np.bool_]:
+    """Which hits are windows of the picture's pyramid, or reach at most `overhang` outside it."""
+    sizes = [level.size for level in cascade.levels(picture)]
+    sizes += sizes[-1:] * _corrects(cascade)  # A correction can lead one level further.
+    last = np.array(sizes) - cascade.window + overhang
+    limits, places = last[np.minimum(hits[:, 0], len(last) - 1)], hits[:, 1:3]
+    return np.asarray(((-overhang <= places) & (places <= limits)).all(1) & (hits[:, 0] < len(last)))
 
 
 def _shrunk(grey: Grey, frame: Size) -> Grey:
@@ -145,11 +160,12 @@ def _shrunk(grey: Grey, frame: Size) -> Grey:
 def _enlarged(boxes: list[Box], sent: Size, picture: Size) -> list[Box]:
     """Boxes in the picture's pixels. Those of a board that groups may reach into the padding."""
     enlarged = []
-    for x, y, width, height, score in boxes:
+    for box in boxes:
+        x, y, width, height, _ = box
         if 2 * x + width <= 2 * sent.width and 2 * y + height <= 2 * sent.height:
             left, top, right, bottom = (
                 min(round(edge * picture[axis % 2] / sent[axis % 2]), picture[axis % 2])
                 for axis, edge in enumerate((x, y, x + width, y + height))
             )
-            enlarged.append(Box(left, top, right - left, bottom - top, score))
+            enlarged.append(box._replace(x=left, y=top, width=right - left, height=bottom - top))
     return enlarged

@@ -11,6 +11,7 @@ from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.witness import nothing_compared
 from haarware.media.pictures import Picture
+from haarware.reference.colour import as_channel
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import Exercise, fitted_frames, found_in, named, word_differences
@@ -72,7 +73,7 @@ def verify_board(
     """Send pictures, fitted to the frame, to the board that was built from a folder."""
     design = open_design(design)
     plan = design_plan(design)
-    sizes, frames = fitted_frames(plan, pictures)
+    sizes, frames = fitted_frames(plan, pictures, colour=bool(plan.cascade.colour))
     work, mismatches, results, seconds = Exercise.of(plan, pictures, frames), [], 0, 0.0
     with Link(port) as link:
         if link.identity != BoardIdentity.of(design):
@@ -83,11 +84,12 @@ def verify_board(
         for number, frame in enumerate(work.frames):
             progress("Sending frames", number, len(work.frames))
             start = time.perf_counter()
-            words = link.run(frame)
+            words = link.run(as_channel(frame, plan.cascade.colour))
             seconds += time.perf_counter() - start
             if number < len(frames):
                 results += (len(words) - 1) // (1 + plan.options.boxes)
-            mismatches += named(word_differences(words, work.expected[number]), work.names[number])
+            problems = word_differences(words, work.expected[number], plan.cascade.classes)
+            mismatches += named(problems, work.names[number])
     if not work.results:
         mismatches.append(nothing_compared(plan))
     fitted = sum(size != plan.frame for size in sizes)

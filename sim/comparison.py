@@ -1,6 +1,6 @@
 """Says in words how a detector's output departs from the reference."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -65,8 +65,10 @@ class Exercise(NamedTuple):
         names = [frame_name(number, picture) for number, picture in enumerate(pictures)]
         expected = [reference.expected(frame) for frame in frames]
         work = cls(names, [*frames], expected, find_witness(plan, frames))
+        # Behind a camera any given frame may be shed, so none of them counts.
+        first = len(frames) if plan.options.camera else 0
         while work.witness is not None and not any(
-            map(result_count, expected[: len(expected) - drawn])
+            map(result_count, expected[first : len(expected) - drawn])
         ):
             names.append(f"frame {len(names)} (added)")
             work.frames.append(work.witness)
@@ -78,14 +80,22 @@ class Exercise(NamedTuple):
         return sum(map(result_count, self.expected))
 
 
+def allowed_flags(plan: Plan) -> Flag:
+    """A camera does not wait, so an overloaded circuit sheds windows, or leaves a line undrawn."""
+    if not plan.options.camera:
+        return Flag(0)
+    return Flag.SHED | (Flag.TOO_MANY_BOXES if plan.options.overlay else 0)
+
+
 def read_words(
-    words: NDArray[np.uint64], has_boxes: bool
+    words: NDArray[np.uint64], has_boxes: bool, classes: Sequence[str] = ()
 ) -> tuple[NDArray[np.int32], list[Box] | None]:
     """A frame's hits, or no hits and its boxes, in the order that software gives them."""
     if has_boxes:
-        return np.empty((0, 4), np.int32), by_score(word_boxes(words[:-1]))
-    hits = word_hits(words[:-1])
-    return hits[np.lexsort((hits[:, 1], hits[:, 2], hits[:, 0]))], None
+        return np.empty((0, 4 + bool(classes)), np.int32), by_score(word_boxes(words[:-1], classes))
+    hits = word_hits(words[:-1], with_class=bool(classes))
+    level, x, y, *rest = hits.T
+    return hits[np.lexsort((*rest, x, y, level))], None
 
 
 def frame_name(number: int, picture: Picture) -> str:
@@ -105,51 +115,67 @@ def named(problems: Iterator[str], name: str) -> list[str]:
     return [f"{name}: {problem}" for problem in islice(problems, MISMATCHES_PER_FRAME)]
 
 
-def word_differences(words: NDArray[np.uint64], expected: Expected) -> Iterator[str]:
-    hits, boxes = read_words(words, expected.boxes is not None)
-    if boxes is None or expected.boxes is None:
-        problems = _hit_differences(hits, expected.hits)
-        yield from _with_end_word(problems, int(words[-1]), len(expected.hits), expected.flags)
-        return
-    if len(words) % 2 == 0:
-        yield "a box has only one of its two words"
-    problems = _box_differences(boxes, expected.boxes, expected)
-    yield from _with_end_word(problems, int(words[-1]), len(expected.boxes), expected.flags)
+def end_flags(words: NDArray[np.uint64]) -> Flag:
+    return Flag(END_WORD.from_bits(int(words[-1])).faults)
 
 
-def _with_end_word(problems: Iterator[str], word: int, count: int, flags: Flag) -> Iterator[str]:
-    end = END_WORD.from_bits(word)
-    if surplus := end.faults & ~int(flags):
-        yield f"the end word flags a fault: {Flag(surplus).name or surplus}"
-    if missing := flags & ~end.faults:
+def word_differences(
+    words: NDArray[np.uint64],
+    expected: Expected,
+    classes: Sequence[str] = (),
+    allowed: int = 0,
+) -> Iterator[str]:
+    """How a frame's words depart from the reference. Its end word may have the flags `allowed`.
+
+    A frame that is flagged as shed may lack hits, and so its boxes cannot be compared.
+    """
+    hits, boxes = read_words(words, expected.boxes is not None, classes)
+    flags, end = end_flags(words), END_WORD.from_bits(int(words[-1]))
+    shed = bool(flags & allowed & Flag.SHED)
+    if surplus := flags & ~int(expected.flags | allowed):
+        yield f"the end word flags a fault: {surplus.name or int(surplus)}"
+    if not shed and (missing := expected.flags & ~int(flags)):
         yield f"the end word does not flag {missing.name}"
-    yield from problems
+    if boxes is None:
+        yield from _hit_differences(hits, expected.hits, shed)
+    elif len(words) % 2 == 0:
+        yield "a box has only one of its two words"
+    elif not shed:
+        yield from _box_differences(boxes, expected)
+    count = result_count(Expected(hits, boxes, flags) if shed else expected)
     if end.count != count or end.reserved:
-        yield f"end word: circuit {word:#018x}, reference {count:#018x}"
+        yield f"end word: circuit {int(words[-1]):#018x}, reference {count:#018x}"
 
 
-def _hit_differences(hits: NDArray[np.int32], wanted: NDArray[np.int32]) -> Iterator[str]:
+def _hit_differences(
+    hits: NDArray[np.int32], wanted: NDArray[np.int32], shed: bool
+) -> Iterator[str]:
     if np.array_equal(hits, wanted):
         return
-    found: dict[tuple[int, ...], list[int]] = {}
-    for *place, score in hits.tolist():
-        found.setdefault(tuple(place), []).append(score)
-    expected = {tuple(place): [score] for *place, score in wanted.tolist()}
-    for level, x, y in sorted(found.keys() | expected.keys()):
-        scores = [side.get((level, x, y), []) for side in (found, expected)]
-        if scores[0] != scores[1]:
-            circuit, reference = (
-                " and ".join(f"score {score}" for score in side) or "no hit" for side in scores
-            )
+    found, right = _by_place(hits), _by_place(wanted)
+    for level, x, y in sorted(found.keys() | right.keys()):
+        sides = [side.get((level, x, y), Counter()) for side in (found, right)]
+        if not (sides[0] <= sides[1] if shed else sides[0] == sides[1]):
+            circuit, reference = (" and ".join(side.elements()) or "no hit" for side in sides)
             yield f"level {level}, x {x}, y {y}: circuit {circuit}, reference {reference}"
 
 
-def _box_differences(boxes: list[Box], wanted: list[Box], expected: Expected) -> Iterator[str]:
-    if boxes == wanted:
+def _by_place(hits: NDArray[np.int32]) -> dict[tuple[int, int, int], Counter[str]]:
+    """A network's corrections can bring several hits to one place."""
+    places: dict[tuple[int, int, int], Counter[str]] = defaultdict(Counter)
+    for level, x, y, score, *kind in hits.tolist():
+        places[level, x, y][f"score {score}" + "".join(f" of class {n}" for n in kind)] += 1
+    return places
+
+
+def _box_differences(boxes: list[Box], expected: Expected) -> Iterator[str]:
+    # Boxes are equal whatever their classes, but their texts are not.
+    sent, wanted = (list(map(repr, side or [])) for side in (boxes, expected.boxes))
+    if sent == wanted:
         return
     if Flag.TOO_MANY_HITS in expected.flags:
         yield f"{len(expected.hits):,} hits are too many to group at once; raise --max-hits"
-    found, right = Counter(boxes), Counter(wanted)
+    found, right = Counter(sent), Counter(wanted)
     yield from (f"only the circuit has {box}" for box in found - right)
     yield from (f"only the reference has {box}" for box in right - found)
     if found == right:

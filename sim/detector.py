@@ -13,18 +13,20 @@ from haarware.grouping import Box
 from haarware.hdl.detector.generate import stated_plan, swapped_model
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
-from haarware.hdl.output.witness import nothing_compared
+from haarware.hdl.output.witness import nothing_compared, result_count
 from haarware.hdl.planning.cycles import engine_cycles
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_channels
 from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
-from haarware.hdl.video.words import MAX_DRAWN_BOXES, word_boxes
+from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, word_boxes
 from haarware.media.pictures import Grey, Picture, as_grey
 from haarware.runtime.files import PathLike, check_output
 from haarware.runtime.outputs import WAVES
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import (
     Exercise,
+    allowed_flags,
+    end_flags,
     fitted_frames,
     found_in,
     named,
@@ -49,6 +51,7 @@ from haarware.sim.streams import (
 
 # More columns than the pipeline and the ring hold.
 PIPELINE_ALLOWANCE = 4096
+_ALL_SHED = "nothing was compared: the circuit shed windows in every frame that has a hit"
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class FrameResult:
     latency: int
     # What a circuit with `boxes` sends in place of hits.
     boxes: list[Box] | None = None
+    # Whether an overloaded circuit left windows out.
+    shed: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,7 @@ class Verification(Outcome):
             "frames": len(self.frames),
             noun: results,
             "compared": self.compared,
+            "shed_frames": sum(frame.shed for frame in self.frames),
             "cycles_per_frame": self.cycles_per_frame,
             "slowest_frame_cycles": max((frame.cycles for frame in self.frames), default=None),
             "latency_cycles": max((frame.latency for frame in self.frames), default=None),
@@ -104,11 +110,16 @@ class Verification(Outcome):
         )
 
     def remarks(self) -> list[str]:
-        fitted = [result.frame for result in self.frames if result.fitted_from]
-        if not fitted:
-            return []
-        frame = Size(*fitted[0].shape[::-1])
-        return [f"Fitted {len(fitted)} of {len(self.frames)} pictures to the {frame} frame"]
+        remarks, total = [], len(self.frames)
+        if fitted := [result.frame for result in self.frames if result.fitted_from]:
+            frame = Size(*fitted[0].shape[::-1])
+            remarks.append(f"Fitted {len(fitted)} of {total} pictures to the {frame} frame")
+        if shed := sum(frame.shed for frame in self.frames):
+            remarks.append(
+                f"{shed} of {total} frames overloaded the circuit and are flagged;"
+                " they may lack hits, and their boxes were not compared"
+            )
+        return remarks
 
     def _found(self) -> tuple[str, int]:
         if self.frames and self.frames[0].boxes is not None:
@@ -139,7 +150,7 @@ def verify(
     work, registers = Exercise.of(plan, pictures, frames, drawn=plan.options.overlay), None
     if plan.options.registers and work.witness is not None:
         witness = frame_beats(plan, work.witness), Reference(plan).expected(work.witness)
-        registers = RegisterCheck(plan, work.expected, witness)
+        registers = RegisterCheck(plan, len(work.frames), witness)
     if netlist:
         from haarware.sim.netlist import synthesised
 
@@ -165,10 +176,17 @@ def verify(
     )
 
     mismatches = _mismatches(plan, work, trace, registers, stalls)
-    if not work.results:
-        mismatches.append(nothing_compared(plan))
+    compared = _compared(work, trace)
+    if not (work.results and (compared or mismatches)):
+        mismatches.append(_ALL_SHED if work.results else nothing_compared(plan))
     results = list(_frame_results(plan, frames, sizes, trace))
-    return Verification(simulator, results, mismatches + swapped_model(design, plan), work.results)
+    return Verification(simulator, results, mismatches + swapped_model(design, plan), compared)
+
+
+def _compared(work: Exercise, trace: Trace) -> int:
+    """Only a frame that was not shed shows that the circuit finds all that it should."""
+    pairs = zip(work.expected, trace.packets, strict=False)
+    return sum(result_count(e) for e, packet in pairs if Flag.SHED not in end_flags(packet.words))
 
 
 def _mismatches(
@@ -178,19 +196,22 @@ def _mismatches(
     lines, mismatches = take_lines(trace) if overlay else None, []
     # What each frame may show: no boxes, or those of frame 0, and so on.
     lists = [[], *(word_boxes(packet.words[:-1])[:MAX_DRAWN_BOXES] for packet in trace.packets)]
+    flags = allowed_flags(plan)
     for number, packet in enumerate(trace.packets[:frames]):
-        problems = word_differences(packet.words, work.expected[number])
+        problems = word_differences(packet.words, work.expected[number], plan.cascade.classes, flags)
         if lines is not None:
             sent, frame = lines[number * height : (number + 1) * height], work.frames[number]
             allowed = lists[_oldest_shown(plan, trace, number) : number + 1]
-            wrong = ([*_video_differences(plan, sent, frame, boxes)] for boxes in allowed)
+            near = (end_flags(later.words) for later in trace.packets[max(number - 1, 0) : number + 2])
+            hurried = any(Flag.TOO_MANY_BOXES & flags & flagged for flagged in near)
+            wrong = ([*_video_differences(plan, sent, frame, boxes, hurried)] for boxes in allowed)
             fewest = min(wrong, key=len)
             problems = chain(problems, fewest)
         mismatches += named(problems, work.names[number])
     if registers:
         # The probe's own register holds an end word back for as long as the output stalls.
         exact_gap = not (overlay and stalls)
-        problems = registers.differences(trace.readings, trace.packets[frames:], exact_gap)
+        problems = registers.differences(trace.readings, trace.packets, exact_gap)
         mismatches += named(problems, "registers")
 
     ends, line_count = (registers.ends, registers.lines) if registers else (frames, frames * height)
@@ -227,10 +248,11 @@ def _frame_results(
     previous_end = trace.first_beats[0] if trace.first_beats else 0
     last_pixels = trace.last_beats[plan.frame.height - 1 :: plan.frame.height]
     for frame, size, packet, last in zip(frames, sizes, trace.packets, last_pixels, strict=False):
-        hits, boxes = read_words(packet.words, plan.options.boxes)
+        hits, boxes = read_words(packet.words, plan.options.boxes, plan.cascade.classes)
         fitted_from = None if size == plan.frame else size
         cycles, previous_end = packet.cycle - previous_end, packet.cycle
-        yield FrameResult(as_grey(frame), fitted_from, hits, cycles, packet.cycle - last, boxes)
+        latency, shed = packet.cycle - last, Flag.SHED in end_flags(packet.words)
+        yield FrameResult(as_grey(frame), fitted_from, hits, cycles, latency, boxes, shed)
 
 
 def frame_beats(plan: Plan, frame: Grey) -> Beats:
@@ -309,10 +331,13 @@ def _patience(plan: Plan) -> int:
 
 
 def _video_differences(
-    plan: Plan, sent: NDArray[np.uint64], frame: NDArray[np.uint8], boxes: list[Box]
+    plan: Plan, sent: NDArray[np.uint64], frame: NDArray[np.uint8], boxes: list[Box], hurried: bool
 ) -> Iterator[str]:
+    """A `hurried` overlay may have left any line undrawn."""
     width, height = plan.frame
     inside = [b for b in boxes if b.x + b.width <= width and b.y + b.height <= height]
-    lines = line_bytes(plan.options, outlined(with_channels(plan.options, frame), inside))
-    wanted = line_hashes(lines, plan.options.beat_bytes)[: len(sent)]
-    yield from (f"line {y} of the overlay's video is wrong" for y in np.flatnonzero(sent != wanted))
+    right = np.zeros(len(sent), bool)
+    for drawn in (inside, []) if hurried else (inside,):
+        lines = line_bytes(plan.options, outlined(with_channels(plan.options, frame), drawn))
+        right |= sent == line_hashes(lines, plan.options.beat_bytes)[: len(sent)]
+    yield from (f"line {y} of the overlay's video is wrong" for y in np.flatnonzero(~right))

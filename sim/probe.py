@@ -5,20 +5,22 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from numpy.typing import NDArray
 
-from haarware.hdl.lib.streams import StreamRegister, clock_from_ports, connect_axis
+from haarware.hdl.lib.streams import Fifo, StreamRegister, clock_from_ports, connect_axis
 from haarware.hdl.lib.words import OUTPUT_BEAT
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.top import HITS, OVERLAY, detector_instance, detector_ports
 from haarware.sim.streams import OutputPacket, Trace
 
 _MIXER = 0x9E3779B97F4A7C15
-# No word of a detector has this bit set.
+# More than can end during the longest stall.
+_WAITING_LINES = 4096
+# No end word of a detector has this bit set.
 _LINE_MARK = 1 << 63
 
 
 class Probe(wiring.Component):
-    """For each line of the overlay's video, which pauses when the output does, it adds a word with
-    `tlast` to the output: the mark, and a hash of the beats.
+    """For each line of the overlay's video, it adds a word with `tlast` to the output: the mark,
+    and a hash of the beats. The video pauses when the output does, unless it is a camera's.
     """
 
     def __init__(self, options: Options) -> None:
@@ -46,15 +48,18 @@ class Probe(wiring.Component):
         so_far = Signal(64)
         mixed = ((so_far ^ data) * _MIXER)[:64]
         hashed = ((mixed ^ (mixed >> 32)) + user)[:64]
-        ends_line = valid & ready & last
+        m.submodules.lines = lines = Fifo(64, _WAITING_LINES)
         with m.If(valid & ready):
             m.d.sync += so_far.eq(Mux(last, 0, hashed))
         word = Cat(inner[f"{HITS}_tdata"], inner[f"{HITS}_tlast"])
         m.d.comb += [
-            ready.eq(getattr(self, f"{HITS}_tready")),
-            inner[f"{HITS}_tready"].eq(out.ready & ~ends_line),
-            out.valid.eq(ends_line | inner[f"{HITS}_tvalid"]),
-            out.payload.eq(Mux(ends_line, Cat(hashed | _LINE_MARK, Const(1)), word)),
+            ready.eq(lines.i.ready & (getattr(self, f"{HITS}_tready") | bool(self.options.camera))),
+            lines.i.valid.eq(valid & ready & last),
+            lines.i.payload.eq(hashed | _LINE_MARK),
+            lines.o.ready.eq(out.ready),
+            inner[f"{HITS}_tready"].eq(out.ready & ~lines.o.valid),
+            out.valid.eq(lines.o.valid | inner[f"{HITS}_tvalid"]),
+            out.payload.eq(Mux(lines.o.valid, Cat(lines.o.payload, Const(1)), word)),
         ]
         return inner
 

@@ -1,6 +1,8 @@
 """Puts a detector's registers through their paces, before and after the frames of a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,10 @@ import numpy as np
 from haarware.hdl.output.witness import result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected
-from haarware.hdl.video.register_map import MAILBOX_OFFSET, REGISTERS, Access
+from haarware.hdl.video.register_map import MAILBOX_BOXES, MAILBOX_OFFSET, REGISTERS, REGISTERS_A_BOX, Access
 from haarware.hdl.video.words import Flag
-from haarware.sim.comparison import word_differences
+from haarware.sim.comparison import end_flags, word_differences
+from haarware.hdl.lib.words import END_WORD
 from haarware.sim.streams import BeatFlag, Beats, BusAction, BusStep, OutputPacket, Reading, pause
 
 _OFFSETS = {register.name: register.offset for register in REGISTERS}
@@ -18,12 +21,15 @@ _OFFSETS |= {"an unused address": 4 * len(REGISTERS), "a high address": MAILBOX_
 _ONES = 2**32 - 1
 _FRAME_EVENT, _FAULT_EVENT = 1, 2
 
+_Packets = Sequence[OutputPacket]
+_Value = int | Callable[[_Packets], int]
+
 
 class _Wanted(NamedTuple):
-    """What a read must give. A `value` of None is the gap between the last two end words."""
+    """What a read must give; some values follow from the run's packets, checked on their own."""
 
     register: str
-    value: int | None
+    value: _Value
     irq: bool
     when: str
 
@@ -31,13 +37,13 @@ class _Wanted(NamedTuple):
 class RegisterCheck:
     """A processor's program, the video that goes with it, and what both should give.
 
-    After the run's own frames, whose results are `sent`, come `witness` at a threshold that only
+    After the run's own `frames` come `witness` at a threshold that only
     its best result reaches; a line while disabled; and `witness` with a line too long, at a
     threshold that nothing reaches. `witness` is a frame's beats and its results.
     """
 
     def __init__(
-        self, plan: Plan, sent: Sequence[Expected], witness: tuple[Beats, Expected]
+        self, plan: Plan, frames: int, witness: tuple[Beats, Expected]
     ) -> None:
         self.plan, self._beats, self._expected = plan, *witness
         self.steps: list[BusStep] = []
@@ -45,11 +51,11 @@ class RegisterCheck:
         self._when, self._irq = "", False
         # End words and lines so far. The probe makes a packet of each line of an overlay.
         self.ends = self.lines = 0
-        scores = self._expected.boxes or self._expected.hits.tolist()
-        self._best: int = max(result[-1] for result in scores)
+        hits, boxes, _ = self._expected
+        self._best = max(box.score for box in boxes) if boxes else int(hits[:, 3].max())
 
         self._after_reset()
-        self._after_frames(sent)
+        self._after_frames(frames)
         self._while_disabled()
         self._after_a_fault()
 
@@ -71,10 +77,13 @@ class RegisterCheck:
     def differences(
         self, readings: Sequence[Reading], packets: Sequence[OutputPacket], exact_gap: bool
     ) -> Iterator[str]:
-        """`packets` are those of `after`. Without `exact_gap`, any count of cycles above 0 does."""
-        gap = packets[1].cycle - packets[0].cycle if exact_gap and len(packets) > 1 else None
+        """`packets` are the whole run's. Without `exact_gap`, any count of cycles above 0 does."""
         for (name, value, irq, when), reading in zip(self._wanted, readings, strict=False):
-            wanted = (gap or reading.value or 1) if value is None else value
+            if callable(value) and len(packets) < self.ends:
+                continue  # The run fails for its missing end words.
+            wanted = value(packets) if callable(value) else value
+            if name == "cycles" and wanted and not exact_gap:
+                wanted = reading.value or wanted
             if reading.value != wanted:
                 yield f"{name} {when}: circuit {reading.value:#x}, reference {wanted:#x}"
             if reading.irq != irq:
@@ -82,15 +91,15 @@ class RegisterCheck:
             if reading.error:
                 yield f"an access {when} was not answered with OKAY"
         trials = (self._best, Flag(0)), (self._best + 1, Flag.LONG_LINE)
-        for packet, (least, flags) in zip(packets, trials, strict=False):
+        for packet, (least, flags) in zip(packets[self.ends - 2 :], trials, strict=False):
             expected = self._reaching(least)._replace(flags=flags)
-            for problem in word_differences(packet.words, expected):
+            for problem in word_differences(packet.words, expected, self.plan.cascade.classes):
                 yield f"at a threshold of {least}: {problem}"
 
     def _reaching(self, least: int) -> Expected:
         hits, boxes, flags = self._expected
         if boxes is None:
-            return Expected(hits[hits[:, -1] >= least], None, flags)
+            return Expected(hits[hits[:, 3] >= least], None, flags)
         return Expected(hits, [box for box in boxes if box.score >= least], flags)
 
     def _after_reset(self) -> None:
@@ -107,13 +116,17 @@ class RegisterCheck:
         self._read(threshold=0xAA22_33AA)
         self._write(**{name: initial[name] for name in masks})
 
-    def _after_frames(self, sent: Sequence[Expected]) -> None:
-        flags = int(np.bitwise_or.reduce([int(expected.flags) for expected in sent]))
-        self._wait("after the frames", ends=len(sent), lines=len(sent) * self.plan.frame.height)
-        self._read(frames=len(sent), skipped=0, results=result_count(sent[-1]), faults=flags)
+    def _after_frames(self, frames: int) -> None:
+        def flags(packets: _Packets) -> int:
+            return reduce(or_, (end_flags(packet.words) for packet in packets[:frames]))
+
+        self._wait("after the frames", ends=frames, lines=frames * self.plan.frame.height)
+        self._read(frames=frames, skipped=0, results=_count_of(frames - 1), faults=flags)
         self._write(irq_enable=_FRAME_EVENT)
         self._irq = True
-        self._read(irq_status=_FRAME_EVENT | _FAULT_EVENT * bool(flags))
+        self._read(irq_status=lambda packets: _FRAME_EVENT | _FAULT_EVENT * bool(flags(packets)))
+        self._read(mailbox_status=self.plan.options.boxes)
+        self._write(mailbox_status=1)
         self._write(irq_status=_ONES, faults=_ONES, irq_enable=_FAULT_EVENT, threshold=self._best)
         self._when, self._irq = "after it was cleared", False
         self._read(irq_status=0, faults=0)
@@ -121,15 +134,32 @@ class RegisterCheck:
     def _while_disabled(self) -> None:
         self._wait("after a frame at a higher threshold", ends=1, lines=self.plan.frame.height)
         self._read(frames=self.ends, results=result_count(self._reaching(self._best)))
+        if self.plan.options.boxes:
+            self._read_mailbox(self.ends - 1)
         self._write(control=0, threshold=self._best + 1)
         self._wait("after a frame while disabled", lines=1)
         self._read(frames=self.ends, skipped=1)
         self._write(control=1)
 
+    def _read_mailbox(self, packet: int) -> None:
+        """It holds the words of that packet, in halves, and then zeros."""
+        count = min(result_count(self._reaching(self._best)), MAILBOX_BOXES)
+        self._read(mailbox_status=1, mailbox_count=_count_of(packet), mailbox_flags=0)
+        for half in range(min(count + 1, MAILBOX_BOXES) * REGISTERS_A_BOX):
+
+            def sent(packets: _Packets, half: int = half) -> int:
+                return int(packets[packet].words[:-1].view("<u4")[half : half + 1].sum())
+
+            self.steps.append(BusStep(BusAction.READ, MAILBOX_OFFSET + 4 * half))
+            self._wanted.append(_Wanted(f"mailbox word {half}", sent, self._irq, self._when))
+
     def _after_a_fault(self) -> None:
+        def gap(packets: _Packets) -> int:
+            return packets[self.ends - 1].cycle - packets[self.ends - 2].cycle
+
         self._wait("after a frame with a long line", ends=1, lines=self.plan.frame.height)
         self._irq = True
-        self._read(frames=self.ends, results=0, cycles=None, faults=Flag.LONG_LINE)
+        self._read(frames=self.ends, results=0, cycles=gap, faults=Flag.LONG_LINE)
         self._write(irq_status=_FAULT_EVENT, faults=Flag.LONG_LINE)
         self._when, self._irq = "after a fault was cleared", False
         self._read(irq_status=_FRAME_EVENT, faults=0)
@@ -142,7 +172,7 @@ class RegisterCheck:
             self.steps.append(BusStep(BusAction.RESUME))
         self.steps.append(BusStep(BusAction.WAIT, value=self.packets))
 
-    def _read(self, **values: int | None) -> None:
+    def _read(self, **values: _Value) -> None:
         for name, value in values.items():
             self.steps.append(BusStep(BusAction.READ, _OFFSETS[name]))
             self._wanted.append(_Wanted(name, value, self._irq, self._when))
@@ -151,3 +181,7 @@ class RegisterCheck:
         self.steps += [
             BusStep(BusAction.WRITE, _OFFSETS[name], value) for name, value in values.items()
         ]
+
+
+def _count_of(number: int) -> _Value:
+    return lambda packets: int(END_WORD.from_bits(int(packets[number].words[-1])).count)

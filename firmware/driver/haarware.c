@@ -37,6 +37,9 @@ haarware_status haarware_probe(haarware_detector *detector, const haarware_bus *
   detector->bus.write = bus->write;
   detector->bus.context = bus->context;
   detector->min_score = 0;
+  found->classes = expected->classes;
+  found->class_count = expected->class_count;
+  found->overhang = expected->overhang;
   if (get(detector, HAARWARE_REG_IDENTITY) != HAARWARE_MAGIC) return HAARWARE_NOT_FOUND;
   if (get(detector, HAARWARE_REG_VERSION) != HAARWARE_MAP_VERSION) return HAARWARE_WRONG_VERSION;
   found->features = get(detector, HAARWARE_REG_FEATURES);
@@ -57,6 +60,7 @@ void haarware_start(haarware_detector *detector, const haarware_config *config) 
   set(detector, HAARWARE_REG_THRESHOLD, groups ? config->min_score : 0);
   haarware_take_faults(detector);
   haarware_take_events(detector);
+  set(detector, HAARWARE_REG_MAILBOX_STATUS, HAARWARE_MAILBOX_STATUS_FULL);
   set(detector, HAARWARE_REG_IRQ_ENABLE, config->interrupts);
   set(detector, HAARWARE_REG_CONTROL, HAARWARE_CONTROL_ENABLE);
 }

@@ -19,8 +19,9 @@ typedef enum {
   HAARWARE_WRONG_MODEL,
   HAARWARE_WRONG_SIZE,
   HAARWARE_WRONG_FEATURES,
-  HAARWARE_BAD_PACKET,  /* The words are not one whole frame's output. */
-  HAARWARE_BROKEN_FRAME /* The video was malformed, so its hits mean nothing. */
+  HAARWARE_BAD_PACKET,   /* The words are not one whole frame's output. */
+  HAARWARE_BROKEN_FRAME, /* The video was malformed, so its hits mean nothing. */
+  HAARWARE_NO_FRAME      /* The mailbox is empty; try again later. */
 } haarware_status;
 
 /* How to reach the registers. Offsets are in bytes, and every access is 32 bits. */
@@ -30,9 +31,18 @@ typedef struct {
   void *context;
 } haarware_bus;
 
-/* The registers of the same names. NAME_identity.h has an initialiser for this. */
+/* A kind of object: its name in UTF-8, empty if there is but one, and its size in the window. */
 typedef struct {
-  uint32_t features, model_hash, frame_size, window_size;
+  const char *name;
+  uint16_t width, height;
+} haarware_class;
+
+/* NAME_identity.h has an initialiser for this. */
+typedef struct {
+  uint32_t features, model_hash, frame_size, window_size; /* The registers of these names. */
+  const haarware_class *classes;
+  uint32_t class_count; /* 0 stands for one class that fills the window. */
+  uint32_t overhang;    /* How far a hit's window can reach outside its level, at most. */
 } haarware_identity;
 
 typedef struct {
@@ -54,9 +64,10 @@ typedef struct {
 typedef struct {
   uint16_t x, y, width, height;
   uint32_t score;
+  uint32_t class_index; /* Into the identity's `classes`; 0 if there is but one. */
 } haarware_box;
 
-/* Set `boxes` and `capacity`; haarware_decode sets the rest. */
+/* Set `boxes` and `capacity`; haarware_decode or haarware_read_boxes sets the rest. */
 typedef struct {
   haarware_box *boxes;
   size_t capacity;
@@ -72,7 +83,7 @@ haarware_bus haarware_mmio(uintptr_t base);
 haarware_status haarware_probe(haarware_detector *detector, const haarware_bus *bus,
                                const haarware_identity *expected);
 
-/* Clear old faults and interrupts, apply `config`, and scan every frame that starts from now on. */
+/* Clear old faults, interrupts and boxes, apply `config`, and scan each frame that starts next. */
 void haarware_start(haarware_detector *detector, const haarware_config *config);
 
 /* Skip frames that start from now on. One that has started still gets its end word. */
@@ -91,6 +102,10 @@ void haarware_read_counters(const haarware_detector *detector, haarware_counters
  * After an error, `frame` has no boxes. */
 haarware_status haarware_decode(const haarware_detector *detector, uint64_t *words, size_t count,
                                 haarware_frame *frame);
+
+/* With --boxes: take the frame that waits in the mailbox, if any, and make room for the next.
+ * This needs no DMA. The boxes are as haarware_decode gives them. */
+haarware_status haarware_read_boxes(const haarware_detector *detector, haarware_frame *frame);
 
 #ifdef __cplusplus
 }

@@ -115,8 +115,9 @@ module ${name}_tb;
           while (low < high)
             if (words[(low + high) / 2] < result) low = (low + high) / 2 + 1;
             else high = (low + high) / 2;
+          // A network's corrections can make two hits equal.
+          while (low < HITS && seen_in[low] === frame) low = low + 1;
           if (low == HITS || words[low] !== result) fail("unexpected ${result}");
-          else if (seen_in[low] === frame) fail("repeated ${result}");
           seen_in[low] = frame;
         end
       end else if (hits_last !== 1'b1 || word !== words[HITS]) fail("wrong end word");

@@ -14,7 +14,12 @@ from haarware.grouping import Box, group_hits
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.lib.words import hit_words
 from haarware.hdl.video.words import Flag, box_words, by_score
-from support import c_driver
+from haarware.geometry import Size
+from haarware.hdl.output.c_header import identity_header
+from haarware.hdl.system.options import Options
+from haarware.hdl.system.plan import Plan
+from support.networks import with_network
+from support import c_driver, grouping_oracle
 from support.c_driver import Detector, Identity, Status, decode
 from support.hits import clustered_hits
 from support.needs import needs_tool
@@ -54,6 +59,42 @@ def test_hits_become_the_boxes_of_software(library, frame, window, top_score):
         core = detector(frame, window, min_score=top_score)
         assert decode(library, core, packet(hits))[:2] == (Status.OK, wanted)
     assert wanted
+
+
+@pytest.mark.parametrize("top_score", [2, 2**15 - 1])
+@pytest.mark.parametrize("frame", [(64, 48), (8192, 8192)])
+def test_hits_of_several_classes_outside_the_frame_become_the_boxes_of_the_rule(
+    library, frame, top_score
+):
+    rng, window, sizes = np.random.default_rng(top_score), (12, 9), [(12, 9), (24, 1), (5, 18)]
+    hits = clustered_hits(rng, frame, window, 200, top_score)
+    hits = np.column_stack([hits, rng.integers(3, size=len(hits))])
+    hits[:, 1:3] += rng.integers(-12, 13, (len(hits), 2)) * (rng.random((len(hits), 1)) < 0.3)
+    hits = np.vstack([hits, hits[:20], [(0, -128, -128, 1, 1)]])
+    core = detector(frame, window)
+    core.identity.classes = (c_driver.Class * 3)(*((b"", *size) for size in sizes))
+    core.identity.class_count, core.identity.overhang = 3, 128
+    status, _, result = decode(library, core, [*hit_words(hits), len(hits) | Flag.SHED << 32])
+    found = [box.values() for box in result.boxes[: result.count]]
+    assert (status, found) == (Status.OK, grouping_oracle.boxes(hits.tolist(), window, sizes, frame))
+    for wrong in (0, -129, 0, 1, 0), (0, 0, 0, 1, 3), (47, 0, 0, 1, 0):
+        assert decode(library, core, [*hit_words(np.array([wrong])), 1])[0] == Status.BAD_PACKET
+
+
+def test_a_class_name_stays_text_in_the_header(folder, tmp_path):
+    names = ('é"\\ */ ??/', "a1")
+    cascade = with_network(np.random.default_rng(0), SPOTS, classes=2).model_copy(
+        update={"classes": names, "boxes": (Size(3, 4), Size(5, 6))}
+    )
+    plan = Plan(SPOTS, Options(frame=(8, 8), name="core"))
+    plan.cascade = cascade
+    (tmp_path / "core.h").write_text(identity_header(plan))
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "core.h"\nconst haarware_identity core = CORE_IDENTITY;\n'
+        'int main(void) { return !printf("%s %d", core.classes[0].name, core.classes[1].height); }'
+    )
+    subprocess.run(["cc", *c_driver.STRICT, "-I", folder, "main.c"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "a.out"]).decode() == f"{names[0]} 6"
 
 
 @pytest.mark.parametrize("capacity", [0, 1, 7])
@@ -104,7 +145,7 @@ def documented(words, frame, window, has_boxes):
         return by_score(found) if good else None
     for *place, score, level in fields:
         reach = np.add(place, window) * ((5**level << 12) // 4**level if level < 48 else 2**40)
-        if not 0 < score < 2**15 or any(reach > np.multiply(frame, 4096)):
+        if not 0 < score < 2**15 or max(place) >= 2**15 or any(reach > np.multiply(frame, 4096)):
             return None
     return group_hits([(level, x, y, score) for x, y, score, level in fields], window)
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from haarware.hdl.detector.generate import generate
-from haarware.hdl.output.design import open_design
-from haarware.model.cascade import Cascade, Stage, Stump
-from haarware.sim.comparison import word_differences
 from haarware.hdl.lib.words import hit_words
+from haarware.hdl.output.design import open_design
 from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.words import Flag
+from haarware.model.cascade import Cascade, Stage, Stump
+from haarware.sim.comparison import word_differences
 from haarware.sim.compiler import Simulator
 from haarware.sim.detector import verify
 from support import oracle

@@ -10,6 +10,7 @@ from ctypes import (
     Structure,
     addressof,
     byref,
+    c_char_p,
     c_size_t,
     c_uint16,
     c_uint32,
@@ -23,7 +24,8 @@ ZIG_CC = [sys.executable, "-m", "ziglang", "cc"]
 STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror".split()  # noqa: SIM905
 Status = IntEnum(
     "Status",
-    "OK NOT_FOUND WRONG_VERSION WRONG_MODEL WRONG_SIZE WRONG_FEATURES BAD_PACKET BROKEN_FRAME",
+    "OK NOT_FOUND WRONG_VERSION WRONG_MODEL WRONG_SIZE WRONG_FEATURES BAD_PACKET BROKEN_FRAME"
+    " NO_FRAME",
     start=0,
 )
 READ = CFUNCTYPE(c_uint32, c_void_p, c_uint32)
@@ -52,11 +54,17 @@ def _words(*names):
 
 
 Bus = _struct(read=READ, write=WRITE, context=c_void_p)
-Identity = _words("features", "model_hash", "frame_size", "window_size")
+Class = _struct(name=c_char_p, width=c_uint16, height=c_uint16)
+Identity = _struct(
+    **dict.fromkeys(("features", "model_hash", "frame_size", "window_size"), c_uint32),
+    classes=POINTER(Class),
+    class_count=c_uint32,
+    overhang=c_uint32,
+)
 Detector = _struct(bus=Bus, identity=Identity, min_score=c_uint32)
 Config = _words("min_score", "interrupts")
 Counters = _words("frames", "skipped", "results", "cycles")
-Box = _struct(x=c_uint16, y=c_uint16, width=c_uint16, height=c_uint16, score=c_uint32)
+Box = _struct(x=c_uint16, y=c_uint16, width=c_uint16, height=c_uint16, score=c_uint32, kind=c_uint32)
 Frame = _struct(
     boxes=POINTER(Box), capacity=c_size_t, count=c_size_t, left_out=c_size_t, flags=c_uint32
 )
@@ -99,4 +107,4 @@ def decode(library, detector, words, capacity=1000, at_end=True):
     room, packet = _fenced(Box, capacity, at_end), _fenced(c_uint64, len(words), at_end)
     packet[:], frame = [int(word) for word in words], Frame(room, capacity)
     status = library.haarware_decode(byref(detector), packet, c_size_t(len(words)), byref(frame))
-    return Status(status), [box.values() for box in room[: frame.count]], frame
+    return Status(status), [box.values()[:5] for box in room[: frame.count]], frame

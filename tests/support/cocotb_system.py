@@ -232,6 +232,12 @@ async def the_driver_refuses_probes_configures_and_decodes(dut):
     assert (await call("take_events"), await call("take_faults"), dut.irq.value) == (1, 0, 0)
     status, found, _ = c_driver.decode(library, detector, await system.words())
     assert (status, found) == (c_driver.Status.OK, boxes(0, least))
+    frame = c_driver.Frame((c_driver.Box * 64)(), 64)
+    statuses = [c_driver.Status.OK, c_driver.Status.NO_FRAME] * BOXES
+    for status in statuses or [c_driver.Status.WRONG_FEATURES]:
+        assert await call("read_boxes", frame) == status
+        kept = [box.values()[:5] for box in frame.boxes[: frame.count]]
+        assert kept == (found if status == c_driver.Status.OK else [])
     await call("read_counters", counters := c_driver.Counters())
     assert counters.values()[:3] == (1, 1, len(results(0, least * BOXES)))
 
@@ -255,7 +261,7 @@ async def the_example_shows_each_frames_boxes(dut):
 
     @CFUNCTYPE(None, POINTER(c_driver.Box), c_size_t)
     def show(found, total):
-        shown.append([Box(*box.values()) for box in found[:total]])
+        shown.append([Box(*box.values()[:5]) for box in found[:total]])
 
     bus, theirs = system.driver_bus(), c_driver.Bus.in_dll(library, "the_bus")
     theirs.read, theirs.write = bus.read, bus.write
