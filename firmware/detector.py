@@ -13,13 +13,13 @@ from haarware.errors import InputError
 from haarware.firmware.link.host import Link, LinkError
 from haarware.geometry import Size
 from haarware.grouping import OVERHANG, Box, group_for
-from haarware.reference.colour import as_channel
 from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.video.words import Flag
 from haarware.media.pictures import Grey, Picture
 from haarware.model.cascade import Cascade
-from haarware.model.network import MAX_NUDGE
 from haarware.model.file import model_hash
+from haarware.model.network import MAX_NUDGE
+from haarware.reference.colour import as_channel
 from haarware.runtime.files import PathLike
 from haarware.sim.comparison import read_words
 
@@ -145,7 +145,9 @@ def _inside(
     sizes += sizes[-1:] * _corrects(cascade)  # A correction can lead one level further.
     last = np.array(sizes) - cascade.window + overhang
     limits, places = last[np.minimum(hits[:, 0], len(last) - 1)], hits[:, 1:3]
-    return np.asarray(((-overhang <= places) & (places <= limits)).all(1) & (hits[:, 0] < len(last)))
+    return np.asarray(
+        ((-overhang <= places) & (places <= limits)).all(1) & (hits[:, 0] < len(last))
+    )
 
 
 def _shrunk(grey: Grey, frame: Size) -> Grey:

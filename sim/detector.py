@@ -198,11 +198,15 @@ def _mismatches(
     lists = [[], *(word_boxes(packet.words[:-1])[:MAX_DRAWN_BOXES] for packet in trace.packets)]
     flags = allowed_flags(plan)
     for number, packet in enumerate(trace.packets[:frames]):
-        problems = word_differences(packet.words, work.expected[number], plan.cascade.classes, flags)
+        problems = word_differences(
+            packet.words, work.expected[number], plan.cascade.classes, flags
+        )
         if lines is not None:
             sent, frame = lines[number * height : (number + 1) * height], work.frames[number]
             allowed = lists[_oldest_shown(plan, trace, number) : number + 1]
-            near = (end_flags(later.words) for later in trace.packets[max(number - 1, 0) : number + 2])
+            near = (
+                end_flags(later.words) for later in trace.packets[max(number - 1, 0) : number + 2]
+            )
             hurried = any(Flag.TOO_MANY_BOXES & flags & flagged for flagged in near)
             wrong = ([*_video_differences(plan, sent, frame, boxes, hurried)] for boxes in allowed)
             fewest = min(wrong, key=len)

@@ -7,13 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.output.witness import result_count
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Expected
-from haarware.hdl.video.register_map import MAILBOX_BOXES, MAILBOX_OFFSET, REGISTERS, REGISTERS_A_BOX, Access
+from haarware.hdl.video.register_map import (
+    MAILBOX_BOXES,
+    MAILBOX_OFFSET,
+    REGISTERS,
+    REGISTERS_A_BOX,
+    Access,
+)
 from haarware.hdl.video.words import Flag
 from haarware.sim.comparison import end_flags, word_differences
-from haarware.hdl.lib.words import END_WORD
 from haarware.sim.streams import BeatFlag, Beats, BusAction, BusStep, OutputPacket, Reading, pause
 
 _OFFSETS = {register.name: register.offset for register in REGISTERS}
@@ -42,9 +48,7 @@ class RegisterCheck:
     threshold that nothing reaches. `witness` is a frame's beats and its results.
     """
 
-    def __init__(
-        self, plan: Plan, frames: int, witness: tuple[Beats, Expected]
-    ) -> None:
+    def __init__(self, plan: Plan, frames: int, witness: tuple[Beats, Expected]) -> None:
         self.plan, self._beats, self._expected = plan, *witness
         self.steps: list[BusStep] = []
         self._wanted: list[_Wanted] = []

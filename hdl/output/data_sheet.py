@@ -1,5 +1,7 @@
 """The page in the output folder that says how to use this particular circuit."""
 
+import json
+
 from amaranth.lib import wiring
 
 from haarware.hdl.lib.words import Fault
@@ -7,13 +9,14 @@ from haarware.hdl.output.testbench import FOLDER
 from haarware.hdl.planning.estimate import Estimate
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.top import detector_ports
-from haarware.hdl.video.register_map import register_table
+from haarware.hdl.video.register_map import MAILBOX_OFFSET, register_table
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag
 
 _OVERLAY = f"""
-**Overlay.** `m_axis_video` repeats the input, with up to {MAX_DRAWN_BOXES} boxes of the frame \
-before drawn on it.
-If you want only the video, tie `m_axis_hits_tready` high.
+**Overlay.** `m_axis_video` repeats the input, with up to {MAX_DRAWN_BOXES} boxes of an earlier \
+frame drawn on it.
+If you want only the video, tie `m_axis_hits_tready` high. Behind a camera, the video never waits:
+keep `m_axis_video_tready` high.
 """
 
 
@@ -52,7 +55,7 @@ levels.
 leftmost in the low byte.
 `tuser` marks a frame's first beat, and `tlast` each line's last.
 
-{_output(plan)}{_OVERLAY * options.overlay}{_registers() * options.registers}
+{_output(plan)}{_classes(plan)}{_OVERLAY * options.overlay}{_registers() * options.registers}
 **Speed.** About {estimate.typical_cycles:,} cycles a frame (an estimate), and never more than \
 {estimate.worst_case_cycles:,}.
 
@@ -70,6 +73,7 @@ def _output(plan: Plan) -> str:
         *Fault,
         *[Flag.TOO_MANY_HITS] * boxes,
         *[Flag.TOO_MANY_BOXES] * plan.options.overlay,
+        *[Flag.SHED] * bool(plan.options.camera),
     ]
     faults = ", ".join(
         f"bit {31 + flag.bit_length()} {str(flag.name).lower().replace('_', ' ')}"
@@ -83,7 +87,7 @@ stalled output stalls the input.
 | Word | `tlast` | Bits |
 |---|---|---|
 | Place | 0 | 15:0 x, 31:16 y, 47:32 width, 63:48 height, in pixels of the frame |
-| Score | 0 | 31:0 score |
+| Score | 0 | 31:0 score, 63:56 class |
 | End of frame | 1 | 31:0 number of boxes, 39:32 faults |
 
 Faults: {faults}.
@@ -95,18 +99,24 @@ two boxes.
 
 | Word | `tlast` | Bits |
 |---|---|---|
-| Hit | 0 | 15:0 x, 31:16 y, 47:32 score, 55:48 level |
+| Hit | 0 | 15:0 x and 31:16 y, both signed; 47:32 score, 55:48 level, 63:56 class |
 | End of frame | 1 | 31:0 number of hits, 39:32 faults |
 
 Faults: {faults}.
-A hit's box in the frame is its x, y and the window's size, each times 1.25 to the power of its
-level. An object gives several hits, which `haarware.grouping.group_hits` turns into one box.
+A hit's window in the frame is its x, y and the window's size, each times 1.25 to the power of its
+level. An object gives several hits, which `haarware.grouping.group_for` turns into one box.
 """
+
+
+def _classes(plan: Plan) -> str:
+    names = json.dumps(plan.cascade.classes, ensure_ascii=False)
+    return f"The classes, from 0 up, are `{names}`.\n" * bool(plan.cascade.classes)
 
 
 def _registers() -> str:
     return f"""
 **Registers.** `s_axi` is AXI4-Lite on `aclk`, and `irq` is a level, active high.
-`haarware driver .` writes a C driver for them here.
+`haarware driver .` writes a C driver for them here. With boxes on chip, the mailbox at
+{MAILBOX_OFFSET:#x} holds one frame's output words.
 
 {register_table()}"""

@@ -10,19 +10,19 @@ import numpy as np
 import pytest
 
 from haarware.firmware.driver import write_driver
+from haarware.geometry import Size
 from haarware.grouping import Box, group_hits
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.lib.words import hit_words
-from haarware.hdl.video.words import Flag, box_words, by_score
-from haarware.geometry import Size
 from haarware.hdl.output.c_header import identity_header
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
-from support.networks import with_network
+from haarware.hdl.video.words import Flag, box_words, by_score
 from support import c_driver, grouping_oracle
 from support.c_driver import Detector, Identity, Status, decode
 from support.hits import clustered_hits
 from support.needs import needs_tool
+from support.networks import with_network
 from support.spots import SPOTS
 
 pytestmark = needs_tool("cc")
@@ -76,7 +76,10 @@ def test_hits_of_several_classes_outside_the_frame_become_the_boxes_of_the_rule(
     core.identity.class_count, core.identity.overhang = 3, 128
     status, _, result = decode(library, core, [*hit_words(hits), len(hits) | Flag.SHED << 32])
     found = [box.values() for box in result.boxes[: result.count]]
-    assert (status, found) == (Status.OK, grouping_oracle.boxes(hits.tolist(), window, sizes, frame))
+    assert (status, found) == (
+        Status.OK,
+        grouping_oracle.boxes(hits.tolist(), window, sizes, frame),
+    )
     for wrong in (0, -129, 0, 1, 0), (0, 0, 0, 1, 3), (47, 0, 0, 1, 0):
         assert decode(library, core, [*hit_words(np.array([wrong])), 1])[0] == Status.BAD_PACKET
 

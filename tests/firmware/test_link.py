@@ -17,6 +17,8 @@ from haarware.firmware.link.packets import IDENTITY, Kind, Packet, Unframer
 from haarware.firmware.verify import verify_board
 from haarware.firmware.virtual import virtual_board
 from haarware.hdl.detector.generate import generate
+from haarware.model.cascade import Colour
+from support.networks import changed
 from support import oracle
 from support.cable import Cable
 from support.cascades import accept_all
@@ -287,3 +289,14 @@ def test_a_missing_or_busy_port_is_named(hits_port, tmp_path):
         Link(tmp_path / "ttyUSB0")
     with Link(hits_port), pytest.raises(InputError, match="another program has it"):
         Link(hits_port)
+
+
+def test_a_colour_model_with_its_own_box_gives_what_software_does(tmp_path):
+    model = changed(SPOTS, colour=Colour(weights=(-100, 56, 300), offset=9000), boxes=((9, 4),))
+    design, software = generate(model, (30, 20), tmp_path), Detector(model)
+    picture = spotted(1, 30, 20, spots=8, colour=True)
+    with virtual_board(design) as board:
+        assert verify_board(design, [picture], board.port).mismatches == []
+        with BoardDetector(model, board.port) as detector:
+            for part in picture, picture[:15, :22]:
+                assert detector.detect(part) == software.detect(part) != []

@@ -15,7 +15,12 @@ from haarware import InputError
 from haarware.firmware.driver import write_driver
 from haarware.hdl.output.design import open_design
 from haarware.sim import cache, detector
-from haarware.sim.streams import simulate
+from haarware.sim.streams import OutputPacket, Trace, simulate
+from haarware.sim.comparison import word_differences
+from haarware.grouping import Box
+from haarware.hdl.lib.words import hit_words
+from haarware.hdl.system.reference import Expected
+from haarware.hdl.video.words import Flag, box_words
 from support.spots import SPOTS, spotted
 
 BLANK, SPOTTED = np.zeros((12, 16), np.uint8), spotted(0, 16, 12)
@@ -124,3 +129,30 @@ def test_a_damaged_program_in_the_cache_is_made_again(tmp_path, monkeypatch, dam
     damage(program())
     assert program().read_bytes() == b"program" and len(built) == 2
     assert [str(tmp_path) in message for message in said] == [True]
+
+
+def test_a_shed_frame_may_lack_hits_but_not_invent_any_and_classes_count():
+    wanted = np.array([[0, -1, 2, 30, 1], [0, -1, 2, 30, 1], [1, 4, 5, 60, 0]], np.int32)
+
+    def differences(hits, flags=0, allowed=Flag.SHED):
+        words = np.append(hit_words(hits), np.uint64(len(hits) | flags << 32))
+        return list(word_differences(words, Expected(wanted, None, Flag(0)), "ab", allowed))
+
+    assert differences(wanted) == differences(wanted[1:], Flag.SHED) == []
+    assert differences(wanted[1:])[0].startswith("level 0, x -1, y 2: circuit score 30 of class 1,")
+    assert differences(wanted, Flag.SHED, allowed=0) == ["the end word flags a fault: SHED"]
+    assert differences(wanted[[2, 2]], Flag.SHED)
+    assert differences(wanted ^ (0, 0, 0, 0, 1), Flag.SHED)
+
+    box = Box(1, 2, 3, 4, 5, "a")
+    words = np.append(box_words([box._replace(class_name="b")], "ab"), np.uint64(1))
+    assert len(list(word_differences(words, Expected(wanted, [box], Flag(0)), "ab"))) == 2
+
+
+def test_a_circuit_that_sheds_everything_fails(tmp_path, monkeypatch):
+    camera = {"clock_mhz": 1, "total": (20, 14)}
+    design = haarware.generate(SPOTS, (16, 12), tmp_path, camera=camera)
+    nothing = OutputPacket(np.array([Flag.SHED << 32], np.uint64), 1)
+    monkeypatch.setattr(detector, "simulate", lambda *_, packets, **__: Trace([nothing] * packets))
+    [mismatch] = haarware.verify(design, [SPOTTED]).mismatches
+    assert mismatch.startswith("nothing was compared: the circuit shed")

@@ -64,7 +64,9 @@ Identity = _struct(
 Detector = _struct(bus=Bus, identity=Identity, min_score=c_uint32)
 Config = _words("min_score", "interrupts")
 Counters = _words("frames", "skipped", "results", "cycles")
-Box = _struct(x=c_uint16, y=c_uint16, width=c_uint16, height=c_uint16, score=c_uint32, kind=c_uint32)
+Box = _struct(
+    x=c_uint16, y=c_uint16, width=c_uint16, height=c_uint16, score=c_uint32, kind=c_uint32
+)
 Frame = _struct(
     boxes=POINTER(Box), capacity=c_size_t, count=c_size_t, left_out=c_size_t, flags=c_uint32
 )

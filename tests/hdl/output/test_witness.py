@@ -7,10 +7,11 @@ import pytest
 
 import haarware
 from haarware.grouping import group_hits
-from haarware.hdl.output.witness import find_witness
+from haarware.hdl.output.witness import _ascent, _SmoothModel, find_witness
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
-from support.cascades import random_cascade
+from support.cascades import accept_all, random_cascade, random_picture
+from support.networks import changed, with_network
 from support.needs import needs_tool
 from support.photos import stock_cascade
 from support.spots import SPOTS, spotted
@@ -63,3 +64,15 @@ def test_a_testbench_that_can_have_no_result_fails_and_generate_says_so(tmp_path
     )
     assert icarus(design).startswith("FAIL: nothing was compared")
     assert "testbench will fail" in said[-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_drawing_climbs_past_a_network_that_rejects_all_noise(seed):
+    rng = np.random.default_rng(seed)
+    model = with_network(rng, accept_all((8, 8)), plans=[[((3, 3), 1, 8)]], keep=0.02)
+    [stage] = model.network.stages
+    strict = stage.model_copy(update={"floor": stage.floor + abs(stage.floor) // 2})
+    model = changed(model, network=model.network.model_copy(update={"stages": (strict,)}))
+    detector = haarware.Detector(model)
+    assert not any(len(detector.hits(random_picture(rng, 8, 8))) for _ in range(200))
+    assert any(len(detector.hits(drawn)) for drawn in _ascent(_SmoothModel(model), (8, 8), rng, 6))
