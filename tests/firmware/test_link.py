@@ -18,10 +18,10 @@ from haarware.firmware.verify import verify_board
 from haarware.firmware.virtual import virtual_board
 from haarware.hdl.detector.generate import generate
 from haarware.model.cascade import Colour
-from support.networks import changed
 from support import oracle
 from support.cable import Cable
 from support.cascades import accept_all
+from support.networks import changed
 from support.spots import SPOTS, spotted
 
 PICTURE = spotted(0, 70, 50)

@@ -13,14 +13,14 @@ from PIL import Image
 import haarware
 from haarware import InputError
 from haarware.firmware.driver import write_driver
-from haarware.hdl.output.design import open_design
-from haarware.sim import cache, detector
-from haarware.sim.streams import OutputPacket, Trace, simulate
-from haarware.sim.comparison import word_differences
 from haarware.grouping import Box
 from haarware.hdl.lib.words import hit_words
+from haarware.hdl.output.design import open_design
 from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.words import Flag, box_words
+from haarware.sim import cache, detector
+from haarware.sim.comparison import word_differences
+from haarware.sim.streams import OutputPacket, Trace, simulate
 from support.spots import SPOTS, spotted
 
 BLANK, SPOTTED = np.zeros((12, 16), np.uint8), spotted(0, 16, 12)

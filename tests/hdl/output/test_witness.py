@@ -11,8 +11,8 @@ from haarware.hdl.output.witness import _ascent, _SmoothModel, find_witness
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from support.cascades import accept_all, random_cascade, random_picture
-from support.networks import changed, with_network
 from support.needs import needs_tool
+from support.networks import changed, with_network
 from support.photos import stock_cascade
 from support.spots import SPOTS, spotted
 
