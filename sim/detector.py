@@ -14,7 +14,7 @@ from haarware.hdl.detector.generate import stated_plan, swapped_model
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.output.witness import nothing_compared, result_count
-from haarware.hdl.planning.cycles import engine_cycles
+from haarware.hdl.planning.cycles import engine_cycles, longest_judging
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_channels
 from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
@@ -327,11 +327,11 @@ def _patience(plan: Plan) -> int:
     """
     options = plan.options
     buffered = (options.camera and options.camera.buffer_depth) or 0
-    # Three passes over every level, and three pyramid pixels for each in a camera's buffer.
-    columns = (
-        3 * plan.schedule.bases[-1] + 3 * buffered * options.pixels_per_clock + PIPELINE_ALLOWANCE
-    )
-    return columns * (1 + plan.lanes * int(engine_cycles(plan)[-1])) + plan.longest_silence
+    # Three passes over every level and its border, and three pyramid pixels for each in a buffer.
+    passes = (3 + 2 * plan.schedule.leads) * sum(map(plan.schedule.columns, plan.levels))
+    columns = passes + 3 * buffered * options.pixels_per_clock + PIPELINE_ALLOWANCE
+    window = int(engine_cycles(plan)[-1]) + longest_judging(plan)
+    return columns * (1 + plan.lanes * window) + plan.longest_silence
 
 
 def _video_differences(

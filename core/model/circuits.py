@@ -4,7 +4,9 @@ from haarware.errors import InputError
 from haarware.model.cascade import Cascade
 
 # The keys of `Cascade.extensions` that the detector circuit runs.
-IN_CIRCUITS: frozenset[str] = frozenset({"colour", "boxes", "ranking"})
+IN_CIRCUITS: frozenset[str] = frozenset(
+    {"colour", "boxes", "ranking", "stride", "border", "network", "classes"}
+)
 
 
 def circuit_obstacles(cascade: Cascade) -> list[str]:

@@ -5,7 +5,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.front.front import Front
+from haarware.hdl.detector.network.core import NetworkCore
 from haarware.hdl.detector.plan import CorePlan
+from haarware.hdl.detector.proposer import Proposer
 from haarware.hdl.detector.ranker import Ranker
 from haarware.hdl.detector.reporter import Reporter
 from haarware.hdl.detector.scan.framer import Framer
@@ -19,7 +21,7 @@ from haarware.hdl.detector.window.contrast import Contrast
 from haarware.hdl.detector.window.integral import Integral
 from haarware.hdl.detector.window.line_store import LineStore
 from haarware.hdl.lib.delays import DelayLines
-from haarware.hdl.lib.pipeline import history, register, strobes
+from haarware.hdl.lib.pipeline import delay, history, register, strobes
 from haarware.hdl.lib.raster import video_beat
 from haarware.hdl.lib.streams import SkidBuffer
 from haarware.hdl.lib.words import OUTPUT_BEAT
@@ -43,7 +45,8 @@ class DetectorCore(wiring.Component):
         sequencer, pixels = self._scan(m)
         order = sequencer.order
         # Whether a column is at each stage.
-        valid = strobes(m, order.valid & order.scanned, at.verdict)
+        ordered = order.valid | order.repeated if plan.cascade.border else order.valid
+        valid = strobes(m, ordered & order.scanned, at.verdict)
         sums, verdicts = self._judge(m, order, pixels, valid)
 
         m.submodules.pages = pages = Pages(plan.pages)
@@ -74,7 +77,7 @@ class DetectorCore(wiring.Component):
         if plan.tail:
             m.submodules.tail = tail = Tail(plan.tail)
             wiring.connect(m, survivors.o, tail.i)
-            wiring.connect(m, tail.o, outcomes)
+            wiring.connect(m, self._network(m, tail) if plan.network else tail.o, outcomes)
             m.d.comb += [
                 tail.write.valid.eq(valid[at.sums]),
                 tail.write.address.eq(pages.address),
@@ -85,6 +88,17 @@ class DetectorCore(wiring.Component):
             _report_every_survivor(m, survivors.o, outcomes)
         m.d.comb += sequencer.room.eq(has_room(m, plan.pages, pages.next_page, held))
         return m
+
+    def _network(self, m: Module, tail: Tail) -> stream.Interface:
+        """The network's outcomes, from the tail's."""
+        assert self.plan.proposer and self.plan.network
+        m.submodules.proposer = proposer = Proposer(self.plan.proposer)
+        m.submodules.network = network = NetworkCore(self.plan.network)
+        wiring.connect(m, tail.o, proposer.i)
+        wiring.connect(m, proposer.proposals, network.i)
+        wiring.connect(m, network.o, proposer.results)
+        m.d.comb += [tail.send.eq(proposer.send), network.pixels.eq(tail.pixels)]
+        return proposer.o
 
     def _scan(self, m: Module) -> tuple[Sequencer, data.View]:
         """From the video to the new pixels of each ordered column."""
@@ -100,6 +114,7 @@ class DetectorCore(wiring.Component):
         wiring.connect(m, row_buffer.slot, sequencer.slot)
         m.d.comb += [
             row_buffer.read.eq(sequencer.order.valid & sequencer.order.from_frame),
+            row_buffer.rewind.eq(sequencer.swept),
             pyramid.order.eq(sequencer.order),
             pyramid.frame_pixels.eq(row_buffer.pixels),
         ]
@@ -119,18 +134,25 @@ class DetectorCore(wiring.Component):
         first_scanned = schedule.bases[schedule.scanned[0].number]
         address = history(m, order.address - first_scanned, at.column, "address_at")
         fresh = history(m, order.fresh, at.column, "fresh_at")
+        # A column of the border repeats the one before, and leaves the stores alone.
+        new = strobes(m, order.valid & order.scanned, at.column, "new_at")
+        odd = delay(m, order.tag.y[0], at.column, "odd")
         for block, time in (line_store, at.column - plan.line_store.latency), (contrast, at.column):
             m.d.comb += [
-                block.access.valid.eq(valid[time]),
+                block.access.valid.eq(new[time]),
                 block.access.address.eq(address[time]),
                 block.access.fresh.eq(fresh[time]),
             ]
+        column, spreading = line_store.column.as_value(), plan.spreading
+        rows = [(column >> 8 * lane)[: 8 * plan.judged_rows] for lane in spreading.lanes_of(0)]
         contrasts = plan.front_inputs.delay(lines, "contrasts", contrast.contrasts.as_value())
         m.d.comb += [
             line_store.pixels.eq(pixels),
             contrast.column.eq(line_store.column),
-            integral.valid.eq(valid[at.column]),
-            integral.column.eq(line_store.column),
+            contrast.repeated.eq(valid[at.column] & ~new[at.column]),
+            contrast.odd.eq(odd),
+            integral.valid.eq(valid[at.column + spreading.latency]),
+            integral.column.eq(spreading.spread(m, rows, odd, new[at.column], "seen_column")),
             front.valid.eq(valid[at.sums]),
             front.sums.eq(integral.sums),
             front.contrasts.eq(contrasts),
@@ -140,7 +162,7 @@ class DetectorCore(wiring.Component):
     def _relay(self, m: Module, tag: data.View, starts: list[Value]) -> Value:
         """Delay a pass's tag. It changes rarely, so each register can stand for many cycles."""
         schedule, relayed = self.plan.schedule, tag.as_value()
-        shortest_pass = schedule.levels[-1].width + schedule.pass_gap
+        shortest_pass = schedule.columns(schedule.levels[-1]) + schedule.pass_gap
         for time in reversed(range(self.plan.stages.verdict - 1, -1, -shortest_pass)):
             relayed = register(m, relayed, f"tag_at{time + 1}", when=starts[time])
         return relayed

@@ -51,6 +51,7 @@ class Request(TypedDict, total=False):
     engines: int | None
     lanes: int | None
     pixels_per_clock: int | None
+    multipliers: int | None
     min_size: int | None
     max_size: int | None
     camera: CameraRequest | Camera | None

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from haarware.geometry import Size
+from haarware.hdl.detector.network.plan import UNIT_MULTIPLIERS
 from haarware.hdl.lib.raster import Raster
 
 MAX_FRAME_SIDE = 8192
@@ -23,6 +24,8 @@ class CoreOptions(BaseModel):
     engines: Annotated[int, Field(ge=1, le=MAX_ENGINES)] = 1
     lanes: Annotated[int, Field(ge=1, le=MAX_LANES)] = 1
     pixels_per_clock: Annotated[int, Field(ge=1, le=MAX_PIXELS_PER_CLOCK)] = 1
+    # Of a model's network, if it has one.
+    multipliers: Annotated[int, Field(ge=1)] = UNIT_MULTIPLIERS
     min_size: int | None = None
     max_size: int | None = None
 

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from amaranth.lib import data
 
 from haarware.errors import InputError
-from haarware.geometry import pyramid_levels
 from haarware.hdl.detector.front.lane import FrontSpec
+from haarware.hdl.detector.network.core import NetworkCore
+from haarware.hdl.detector.network.plan import NetworkPlan
+from haarware.hdl.detector.network.ports import HitRange
 from haarware.hdl.detector.options import CoreOptions
+from haarware.hdl.detector.proposer import ProposerSpec
 from haarware.hdl.detector.ranker import RankerSpec
 from haarware.hdl.detector.reporter import ReporterSpec
 from haarware.hdl.detector.scan.framer import FramerSpec
@@ -19,7 +22,7 @@ from haarware.hdl.detector.scan.sequencer import SequencerSpec
 from haarware.hdl.detector.steps import Judging, StumpStep, cascade_steps
 from haarware.hdl.detector.tail.engine import EngineSpec, result_layout
 from haarware.hdl.detector.tail.pages import ROOM_LATENCY, PagesSpec
-from haarware.hdl.detector.tail.program import Program
+from haarware.hdl.detector.tail.program import PORTS, Program
 from haarware.hdl.detector.tail.ring import ring_rams
 from haarware.hdl.detector.tail.survivors import SurvivorsSpec
 from haarware.hdl.detector.tail.tail import TailSpec
@@ -27,18 +30,21 @@ from haarware.hdl.detector.tail.weigher import WeigherSpec
 from haarware.hdl.detector.window.contrast import ContrastSpec
 from haarware.hdl.detector.window.integral import IntegralSpec
 from haarware.hdl.detector.window.line_store import LineStoreSpec
+from haarware.hdl.detector.window.spreading import Spreading
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.delays import Alignment
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.lib.raster import video_beat
 from haarware.hdl.lib.streams import SkidBuffer
+from haarware.hdl.lib.words import FAULT_BITS
 from haarware.model.cascade import Cascade
 
-# The planner tries many plans with one front or program, which are slow to work out.
+# The planner tries many plans with one front, program or network, which are slow to work out.
 _front = lru_cache(maxsize=128)(FrontSpec)
 _front_cost = lru_cache(maxsize=128)(FrontSpec.cost)
 _program = lru_cache(maxsize=64)(Program)
+_network = lru_cache(maxsize=16)(NetworkPlan)
 
 
 class CoreStages(NamedTuple):
@@ -63,10 +69,9 @@ class CorePlan:
         """`steps` saves working them out again when trying many options on one model."""
         self.cascade, self.fabric, self.raster = cascade, fabric, options.raster
         self.window, self.frame, self.lanes = cascade.window, options.frame, options.lanes
-        levels = pyramid_levels(
-            self.frame, self.window, min_size=options.min_size, max_size=options.max_size
-        )
-        if not pyramid_levels(self.frame, self.window):
+        self.multipliers = options.multipliers
+        levels = cascade.levels(self.frame, min_size=options.min_size, max_size=options.max_size)
+        if not cascade.levels(self.frame):
             raise InputError(f"a {self.frame} frame is smaller than the {self.window} window")
         if not levels:
             raise InputError(f"no level of a {self.frame} frame has objects of the sizes asked for")
@@ -75,14 +80,20 @@ class CorePlan:
             raise InputError(
                 f"a {self.window} window allows at most {self.window.height - 1} lanes"
             )
-        self.schedule = Schedule(tuple(levels), self.lanes, self.window)
+        grid = cascade.stride, cascade.border
+        self.schedule = Schedule(tuple(levels), self.lanes, self.window, *grid)
+        self.spreading = Spreading(self.lanes, *grid)
         self.steps = steps or cascade_steps(cascade)
         self.front_steps = self.steps[: options.unrolled]
         self.tail_steps = self.steps[options.unrolled :]
+        if cascade.network and not self.tail_steps:
+            # Only an engine can read a window out for the network.
+            self.tail_steps = (self.steps[-1].followed_idly(),)
         self.engines = options.engines if self.tail_steps else 0
         self.judging = Judging.of(cascade, self.steps)
         # The lanes' windows overlap in all but `lanes - 1` rows.
         self.column_rows = self.window.height + self.lanes - 1
+        self.judged_rows = self.window.height + self.spreading.front_rows[-1]
 
     @property
     def framer(self) -> FramerSpec:
@@ -107,23 +118,25 @@ class CorePlan:
     @cached_property
     def contrast(self) -> ContrastSpec:
         shift, bits = self.cascade.contrast_shift, self.judging.contrast_bits
-        return ContrastSpec(self.window, self.lanes, self.schedule.scanned_columns, shift, bits)
+        return ContrastSpec(self.window, self.spreading, self.schedule.scanned_columns, shift, bits)
 
     @cached_property
     def front_inputs(self) -> Alignment:
         """From the column of pixels to the front."""
         return Alignment(
-            sums=IntegralSpec(self.column_rows, self.judging.sum_bits).latency,
+            sums=self.spreading.latency
+            + IntegralSpec(self.judged_rows, self.judging.sum_bits).latency,
             contrasts=self.contrast.latency - self.front.stages.contrast_due,
         )
 
     @property
     def integral(self) -> IntegralSpec:
-        return IntegralSpec(self.column_rows, self.judging.sum_bits, self.front_inputs.wait["sums"])
+        return IntegralSpec(self.judged_rows, self.judging.sum_bits, self.front_inputs.wait["sums"])
 
     @cached_property
     def front(self) -> FrontSpec:
-        return _front(self.front_steps, self.judging, self.lanes, bool(self.engines))
+        fronts, stride = self.spreading.fronts, self.spreading.stride
+        return _front(self.front_steps, self.judging, fronts, bool(self.engines), stride)
 
     @cached_property
     def stages(self) -> CoreStages:
@@ -146,19 +159,40 @@ class CorePlan:
 
     @cached_property
     def survivors(self) -> SurvivorsSpec:
-        tag, (x, y) = self.schedule.tag, map(bits_for, self.frame)
+        tag, border = self.schedule.tag, self.cascade.border
+        x, y = (bits_for(side + 2 * border) for side in self.frame)
         place = data.StructLayout({"x": x, "y": y, "level": tag["level"].shape})
-        return SurvivorsSpec(self.pages, self.lanes, tag, self.front.verdict, place)
+        return SurvivorsSpec(self.pages, self.spreading, tag, self.front.verdict, place)
 
     @cached_property
     def tail(self) -> TailSpec | None:
         if not self.engines:
             return None
         bits = self.judging.sum_bits
-        rams = ring_rams(self.column_rows, bits, self.fabric)
-        program = _program(self.tail_steps, rams, self.lanes)
+        rams = ring_rams(self.judged_rows, bits, self.fabric)
+        read_out = self.window if self.cascade.network else None
+        program = _program(self.tail_steps, rams, self.spreading.front_rows, read_out)
         weigher = WeigherSpec(program, self.pages, self.window.height, bits)
         return TailSpec(EngineSpec(weigher, self.judging, self.survivors.survivor), self.engines)
+
+    @cached_property
+    def network(self) -> NetworkPlan | None:
+        cascade, border = self.cascade, self.cascade.border
+        if not cascade.network:
+            return None
+        x, y = (range(-border, side + border) for side in self.frame)
+        bits = bits_for(cascade.max_proposal_score), self.judging.contrast_bits, FAULT_BITS
+        hits = HitRange(len(self.schedule.levels), x, y, *bits)
+        return _network(
+            cascade.network, self.window, cascade.class_count, hits, self.multipliers, PORTS
+        )
+
+    @property
+    def proposer(self) -> ProposerSpec | None:
+        if not (self.network and self.tail):
+            return None
+        shift, base = self.cascade.score_shift, self.cascade.score_base
+        return ProposerSpec(self.tail.result, self.network.hits, shift, base)
 
     @property
     def ranker(self) -> RankerSpec | None:
@@ -170,6 +204,8 @@ class CorePlan:
 
     @property
     def reporter(self) -> ReporterSpec:
+        if self.proposer:
+            return ReporterSpec(self.proposer.judged, 0, 0, self.schedule.windows)
         if self.ranker:
             return ReporterSpec(self.ranker.ranked, 0, 0, self.schedule.windows)
         hit, cascade = result_layout(self.survivors.survivor, self.steps), self.cascade
@@ -177,7 +213,7 @@ class CorePlan:
 
     def costs(self) -> dict[str, Cost]:
         """What each block is made of."""
-        fabric, contrast_bits = self.fabric, self.lanes * self.judging.contrast_bits
+        fabric, contrast_bits = self.fabric, self.spreading.fronts * self.judging.contrast_bits
         # Strobes, the tag's relay and the stores' address.
         joints = Cost(flip_flops=2 * self.stages.verdict + 110)
         return {
@@ -187,6 +223,7 @@ class CorePlan:
             "sequencer": self.sequencer.cost(fabric),
             "pyramid": self.pyramid.cost(fabric),
             "line_store": self.line_store.cost(fabric),
+            "spreading": self.spreading.cost(8 * self.judged_rows),
             "integral": self.integral.cost(fabric),
             "contrast": self.contrast.cost(fabric),
             "front": _front_cost(self.front, fabric),
@@ -194,6 +231,8 @@ class CorePlan:
             "survivors": self.survivors.cost(fabric),
             **({"tail": self.tail.cost(fabric)} if self.tail else {}),
             **({"ranker": self.ranker.cost()} if self.ranker else {}),
+            **({"proposer": self.proposer.cost()} if self.proposer else {}),
+            **({"network": NetworkCore.cost(self.network, fabric)} if self.network else {}),
             "reporter": self.reporter.cost(),
             "joints": joints + self.front_inputs.cost(fabric, contrasts=contrast_bits),
         }

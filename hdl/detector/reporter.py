@@ -55,6 +55,8 @@ class Reporter(wiring.Component):
             end.faults.eq(found.faults),
             outcomes.o.ready.eq(~self.o.valid | self.o.ready),
         ]
+        if "class_index" in spec.hit.members:
+            m.d.comb += hit.class_index.eq(found.hit.class_index)
         with m.If(outcomes.o.ready):
             m.d.sync += self.o.valid.eq(outcomes.o.valid)
             with m.If(outcomes.o.valid):

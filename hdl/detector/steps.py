@@ -32,6 +32,10 @@ class StumpStep:
     banks: bool = False
     max_banked: int = 0
 
+    def followed_idly(self) -> "StumpStep":
+        """A step that changes nothing after this one."""
+        return StumpStep((), 1, 0, False, (0, 0), self.max_slack, False, self.max_banked)
+
     @property
     def totals(self) -> dict[str, int]:
         """The bits of what a window carries on from this stump, by name."""
@@ -71,7 +75,8 @@ class Judging:
 
     @classmethod
     def of(cls, cascade: Cascade, steps: Sequence[StumpStep]) -> Self:
-        bits = max(step.feature_bits for step in steps)
+        # A network's pixels are differences of sums too.
+        bits = max(8, *(step.feature_bits for step in steps))
         contrasts = cascade.min_contrast, cascade.max_contrast
         return cls(cascade.window, bits, *contrasts, cascade.threshold_shift)
 

@@ -18,6 +18,8 @@ Depths = list[NDArray[np.int32]]
 RELEASE = 4
 # From the row buffer filling a slot to the sequencer's first order, and from its last to a refill.
 SLOT_LATENCY = 1
+# More than a window spends between the blocks of the network.
+NETWORK_HANDSHAKES = 64
 NEVER = 2**62
 
 
@@ -39,16 +41,26 @@ class Workload:
     """One picture's survivors in the order of the scan, for any plan with these lanes and front."""
 
     def __init__(self, plan: Plan, depths: Depths) -> None:
-        self._levels = np.array([level.number for level, _ in plan.schedule.passes()])
-        self._widths = np.array([level.width for level in plan.levels])[self._levels]
+        schedule, (width, height) = plan.schedule, plan.window
+        numbers, takes_slot = [], []
+        for level, row in schedule.passes():
+            before = schedule.leads * (row <= 0 < row + plan.lanes)
+            after = schedule.leads * (row + plan.lanes == level.height)
+            numbers += [level.number] * (before + 1 + after)
+            takes_slot += [False] * before + [level.number == 0] + [False] * after
+        levels, self._takes_slot = np.array(numbers), np.array(takes_slot)
+        self._widths = np.array(list(map(schedule.columns, plan.levels)))[levels]
         first_columns = np.cumsum(self._widths) - self._widths
         columns, needs = [], []
-        for level, (first_row, _) in zip(plan.levels, plan.schedule.starts, strict=True):
+        for level, (first_row, _) in zip(plan.levels, schedule.starts, strict=True):
             needed = depths[level.number]
-            y, x = np.divmod(np.flatnonzero(needed > len(plan.front_steps)), needed.shape[1] or 1)
-            passes = (y + plan.window.height - 1 - first_row) // plan.lanes
-            starts = first_columns[self._levels == level.number]
-            columns.append(starts[passes] + x + plan.window.width - 1)
+            # A network's engine gets every hit, even if the front has made it one.
+            least = min(len(plan.front_steps), len(plan.steps) - bool(plan.network))
+            y, x = np.divmod(np.flatnonzero(needed > least), needed.shape[1] or 1)
+            bottom = y * schedule.stride - schedule.border + height - 1
+            passes = (bottom - first_row) // plan.lanes + schedule.leads
+            starts = first_columns[levels == level.number]
+            columns.append(starts[passes] + x * schedule.stride + width - 1)
             needs.append(needed[y, x])
         order = np.argsort(np.concatenate(columns), kind="stable")
         self._columns = np.concatenate(columns)[order]
@@ -72,7 +84,7 @@ class Workload:
             barriers,
         )
         scanned, received, backlog = _run(
-            self._levels,
+            self._takes_slot,
             self._widths,
             self._columns,
             barriers + plan.stages.stop,
@@ -85,7 +97,7 @@ class Workload:
             float(plan.lanes * line * cycles_per_beat),
         )
         # The frame's end is one more pass, and takes a second look at the row buffer.
-        scanned += plan.levels[-1].width + 2 * gap
+        scanned += plan.schedule.columns(plan.levels[-1]) + 2 * gap
         return Prediction(
             max(scanned, received, int(engines_free.max()) - _survivor_latency(plan)), backlog
         )
@@ -101,17 +113,30 @@ def engine_cycles(plan: Plan) -> Integers:
     return np.array([*in_front, *(plan.tail.cycles_by_stumps() if plan.tail else [])])
 
 
+def longest_judging(plan: Plan) -> int:
+    """The most cycles that the network can hold everything else up for one window."""
+    if not (plan.network and plan.tail):
+        return 0
+    reading = plan.tail.engine.weigher.reading_cycles + NETWORK_HANDSHAKES
+    return reading + plan.network.load_cycles + 2 * sum(plan.network.stage_cycles)
+
+
 def worst_case_cycles(plan: Plan, unhindered: int) -> int:
     """No frame takes longer, given a source and a sink that never pause."""
+    # The model lets passes lead in before their rows have come.
+    unhindered += plan.schedule.leads * (
+        plan.schedule.columns(plan.levels[0]) + plan.schedule.pass_gap
+    )
     if not plan.tail:
         # Several lanes can find hits faster than the port sends them.
-        return unhindered + (plan.windows_per_frame if plan.lanes > 1 else 0)
+        return unhindered + (plan.windows_per_frame if plan.spreading.fronts > 1 else 0)
     # While the scan waits every engine works, but for one window's time in each lap of the ring.
     lap = max(
         (plan.pages.count - 3) * plan.pages.size - plan.window.width - _survivor_latency(plan), 1
     )
     turns = -(-plan.windows_per_frame // plan.engines) + unhindered // lap + 1
-    return unhindered + min(turns, plan.windows_per_frame + 1) * plan.tail.most_cycles
+    tail = min(turns, plan.windows_per_frame + 1) * plan.tail.most_cycles
+    return unhindered + tail + (plan.windows_per_frame + 1) * longest_judging(plan)
 
 
 @bare_kernel
@@ -137,7 +162,7 @@ def _find_barriers(
 
 @bare_kernel
 def _run(
-    levels: Integers,
+    takes_slot: NDArray[np.bool_],
     widths: Integers,
     columns: Integers,
     barriers: Integers,
@@ -153,8 +178,8 @@ def _run(
     now = column = found = overtaken = slots = backlog = 0
     filled = 0 if camera_cycles_per_pass else -beats_per_pass - SLOT_LATENCY
     freed = freed_before = filled
-    for number in range(len(levels)):
-        if levels[number] == 0:
+    for number in range(len(takes_slot)):
+        if takes_slot[number]:
             # The row buffer has two slots: one fills once the pass before last has left it.
             begun = max(filled, freed_before)
             filled = begun + beats_per_pass
@@ -180,7 +205,7 @@ def _run(
                     soonest = other if engines_free[other] < engines_free[soonest] else soonest
                 finished[found] = max(engines_free[soonest], now + latency) + costs[found]
                 engines_free[soonest], found = finished[found], found + 1
-        if levels[number] == 0:
+        if takes_slot[number]:
             freed_before, freed = freed, now + SLOT_LATENCY
         now += gap
     return now, freed + beats_per_pass + SLOT_LATENCY, backlog

@@ -59,7 +59,7 @@ class LaneStages(NamedTuple):
 
 @dataclass(frozen=True)
 class FrontSpec:
-    """Lane `n` judges the window that starts `n` rows down the column.
+    """Lane `n` judges the window that starts `n * spacing` rows down the column.
 
     With `keeps_contrast`, verdicts carry the contrast for the stumps that follow.
     """
@@ -68,11 +68,12 @@ class FrontSpec:
     judging: Judging
     lanes: int
     keeps_contrast: bool
+    spacing: int = 1
 
     @cached_property
     def features(self) -> list[list[Feature]]:
-        width = self.judging.window.width
-        return [[plan_feature(s, lane, width) for s in self.steps] for lane in range(self.lanes)]
+        width, tops = self.judging.window.width, range(0, self.lanes * self.spacing, self.spacing)
+        return [[plan_feature(step, top, width) for step in self.steps] for top in tops]
 
     @cached_property
     def products(self) -> dict[int, AdderTree]:
@@ -97,7 +98,8 @@ class FrontSpec:
 
     @property
     def column(self) -> data.ArrayLayout:
-        return data.ArrayLayout(self.judging.sum_bits, self.judging.window.height + self.lanes - 1)
+        rows = self.judging.window.height + (self.lanes - 1) * self.spacing
+        return data.ArrayLayout(self.judging.sum_bits, rows)
 
     @cached_property
     def verdict(self) -> data.StructLayout:

@@ -48,6 +48,7 @@ class PyramidSpec:
     def cost(self, fabric: Fabric) -> Cost:
         lanes = self.schedule.lanes
         total = sum((BankedRam.cost(fabric, *size) for size in self.memories.values()), Cost())
+        total += bool(self.schedule.border) * Cost(luts=20 * lanes - 10, flip_flops=12 * lanes)
         if len(self.schedule.levels) == 1:
             return total
         blends = 2 * (Cost(luts=16, adder_bits=27, chains=3, flip_flops=32))
@@ -90,11 +91,30 @@ class Pyramid(wiring.Component):
         blank = ~delay(m, order.valid & ~order.fresh, early, "written_before")
         previous.revisit(m, delay(m, order.address, early, "address"), blank, BankedRam.LATENCY)
         m.d.comb += [
-            self.pixels.eq(Cat(previous.read_data, register(m, rows, "rows"))),
+            self.pixels.eq(Cat(previous.read_data, self._with_border(m, rows, previous.read_data))),
             previous.write.eq(strobes(m, order.valid, self.spec.latency)[-1]),
             previous.write_data.eq(self.pixels[-1]),
         ]
         return m
+
+    def _with_border(self, m: Module, rows: Value, above: Value) -> Value:
+        """The rows a cycle later, with the level's top or bottom one in the border's lanes."""
+        schedule, order, latency = self.spec.schedule, self.order, self.spec.latency
+        if not schedule.border:
+            return register(m, rows, "rows")
+        if schedule.lanes > 1:
+            tops = [-row % schedule.lanes for row, _ in schedule.starts]
+            top = register(
+                m, lookup(order.tag.level, tops), "top_lane", bits_for(schedule.lanes - 1)
+            )
+            has_top, lead_in = (delay(m, order[n], 1, n) for n in ("has_top", "lead_in"))
+            copies = Cat(lead_in | (has_top & (lane < top)) for lane in range(schedule.lanes))
+            copies = delay(m, copies, latency - 2, "copies_top")
+            pixels = [rows.word_select(lane, 8) for lane in range(schedule.lanes)]
+            pixel = Array(pixels)[delay(m, top, latency - 2, "top_lane_at")]
+            rows = Cat(Mux(copy, pixel, own) for copy, own in zip(copies, pixels, strict=True))
+        lead_out = delay(m, order.lead_out, latency, "lead_out")
+        return Mux(lead_out, above.replicate(schedule.lanes), register(m, rows, "rows"))
 
     def _shrink(self, m: Module, next_pass: BankedRam, waiting_rows: BankedRam | None) -> None:
         schedule, order = self.spec.schedule, self.order
@@ -106,6 +126,10 @@ class Pyramid(wiring.Component):
         done = shrunk + 1
 
         yields = order.valid & (order.tag.level != len(schedule.levels) - 1)
+        nothing_waits = order.fresh
+        if schedule.border:
+            yields &= ~order.lead_in & ~order.lead_out
+            nothing_waits = order.nothing_waits
         valid = strobes(m, yields, across, "shrinking_at")
         starts = history(m, order.starts_pass, done, "starts_at")
         beat = history(m, order.beat, done, "beat_at")
@@ -135,7 +159,7 @@ class Pyramid(wiring.Component):
         base = register(m, lookup(delay(m, order.tag.level, across - 1, "level"), bases), "base")
         address = Signal(bits_for(waiting_rows.depth - 1), reset_less=True)
         m.d.sync += address.eq(Mux(starts[across], base, address + yielded[0]))
-        fresh = delay(m, order.fresh, across, "nothing_waits")
+        fresh = delay(m, nothing_waits, across, "nothing_waits")
         waiting_rows.revisit(m, address, fresh | ~yielded[0], BankedRam.LATENCY)
         m.d.comb += waiting_rows.write.eq(yielded[-1])
 

@@ -40,6 +40,7 @@ class RowBuffer(wiring.Component):
     """Two slots: one fills while the other waits or is read. Accepting `slot` frees it.
 
     `pixels` gives the next column `latency` cycles after `read`, and is otherwise zero.
+    `rewind` goes back to the first.
     """
 
     def __init__(self, spec: RowBufferSpec) -> None:
@@ -49,6 +50,7 @@ class RowBuffer(wiring.Component):
                 "i": In(stream.Signature(row_beat(spec.raster, spec.lanes))),
                 "slot": Out(stream.Signature(SLOT)),
                 "read": In(1),
+                "rewind": In(1),
                 "pixels": Out(data.ArrayLayout(8, spec.lanes)),
             }
         )
@@ -78,7 +80,9 @@ class RowBuffer(wiring.Component):
             with m.If(within_beat == per_beat - 1):
                 m.d.sync += [x.eq(x + 1), within_beat.eq(0)]
         with m.If(self.slot.ready):
-            m.d.sync += [full.bit_select(reading, 1).eq(0), reading.eq(~reading), x.eq(0)]
+            m.d.sync += [full.bit_select(reading, 1).eq(0), reading.eq(~reading)]
+        with m.If(self.rewind):
+            m.d.sync += x.eq(0)
 
         byte = delay(m, within_beat, BankedRam.LATENCY, "byte") if per_beat > 1 else 0
         for lane in range(spec.lanes):

@@ -4,6 +4,9 @@ A *pass* sweeps `lanes` consecutive rows of one level from left to right, a colu
 rows that it yields for the next level wait until there are `lanes` of them, and then go next.
 Each level starts with as many rows above its top as make its last row end a pass, so that a frame
 leaves nothing waiting. No window on those rows is reported.
+
+A border repeats a level's edges. Every pass is longer by its columns, *lead-in* passes of the top
+row go before the pass that has it, and *lead-out* passes of the last row follow the last.
 """
 
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ from typing import NamedTuple
 
 from amaranth.lib import data
 
-from haarware.geometry import Level, Size
+from haarware.geometry import Level, Size, window_grid
 from haarware.hdl.lib.pipeline import bits_for, signed_shape
 from haarware.hdl.lib.words import FAULT_BITS
 
@@ -53,6 +56,20 @@ class Schedule:
     levels: tuple[Level, ...]
     lanes: int
     window: Size
+    stride: int = 1
+    border: int = 0
+
+    @property
+    def leads(self) -> int:
+        """How many lead-in passes each level has, and how many lead-out."""
+        return -(-self.border // self.lanes)
+
+    def columns(self, level: Level) -> int:
+        return level.width + 2 * self.border
+
+    def window_top(self, row: int) -> int:
+        """Of the windows that end on a row, counted from the top of the border."""
+        return row - self.window.height + 1 + self.border
 
     @cached_property
     def starts(self) -> list[tuple[int, Beat]]:
@@ -67,7 +84,7 @@ class Schedule:
         return starts
 
     def passes(self) -> Iterator[tuple[Level, int]]:
-        """Every pass of a frame in order, as its level and first row."""
+        """A frame's passes in order, less those that lead in or out, as level and first row."""
         state = list(self.starts)
         while state[0][0] < self.levels[0].height:
             for level in self.levels:
@@ -80,7 +97,7 @@ class Schedule:
     @property
     def pass_gap(self) -> int:
         """Idle cycles after a pass. The next must not start on stores that it is still writing."""
-        return max(TURNAROUND, STORE_CYCLE + self.lanes - self.levels[-1].width)
+        return max(TURNAROUND, STORE_CYCLE + self.lanes - self.columns(self.levels[-1]))
 
     @cached_property
     def bases(self) -> list[int]:
@@ -101,18 +118,23 @@ class Schedule:
 
     @property
     def windows(self) -> int:
-        width, height = self.window
-        return sum((lv.width - width + 1) * (lv.height - height + 1) for lv in self.scanned)
+        grids = (window_grid(lv.size, self.window, self.stride, self.border) for lv in self.scanned)
+        return sum(across * down for across, down in grids)
 
     @cached_property
     def tag(self) -> data.StructLayout:
-        """What all columns of a pass share. `y` is the top of the first lane's windows."""
-        lowest = min(row for row, _ in self.starts) - self.window.height + 1
+        """What all columns of a pass share. `y` is the first lane's `window_top`.
+
+        With a border, `live` has the lanes that are neither leading in nor past the border's end.
+        """
+        lowest = self.window_top(min(row for row, _ in self.starts))
+        highest = self.levels[0].height + 2 * self.border + self.leads * self.lanes
         return data.StructLayout(
             {
-                "y": signed_shape(lowest, self.levels[0].height),
+                "y": signed_shape(lowest, highest),
                 "level": bits_for(len(self.levels) - 1),
                 "end": 1,
                 "faults": FAULT_BITS,
+                **({"live": self.lanes} if self.border else {}),
             }
         )

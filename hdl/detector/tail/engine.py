@@ -18,7 +18,9 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from haarware.hdl.detector.network.ports import pixel_beat
 from haarware.hdl.detector.steps import Judging, StumpStep
+from haarware.hdl.detector.tail.program import PORTS
 from haarware.hdl.detector.tail.weigher import Weigher, WeigherSpec
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.delays import DelayLines, delay_cost
@@ -54,6 +56,16 @@ class EngineSpec:
     @property
     def steps(self) -> tuple[StumpStep, ...]:
         return self.weigher.program.steps
+
+    @property
+    def reads_out(self) -> bool:
+        return bool(self.weigher.program.read_out)
+
+    @property
+    def result(self) -> data.StructLayout:
+        """A window that is read out takes its contrast along."""
+        contrast = {"contrast": self.judging.contrast_bits} if self.reads_out else {}
+        return data.StructLayout({**result_layout(self.survivor, self.steps).members, **contrast})
 
     @property
     def banks(self) -> bool:
@@ -100,7 +112,10 @@ class EngineSpec:
 
 
 class Engine(wiring.Component):
-    """The caller must not overwrite the window that starts in `page` while the engine is `busy`."""
+    """The caller must not overwrite the window that starts in `page` while the engine is `busy`.
+
+    One that reads windows out waits, once its result is taken, for `send`, and then gives `pixels`.
+    """
 
     def __init__(self, spec: EngineSpec) -> None:
         self.spec = spec
@@ -108,7 +123,9 @@ class Engine(wiring.Component):
             {
                 "write": In(spec.weigher.ring.write),
                 "survivor": In(stream.Signature(spec.survivor)),
-                "result": Out(stream.Signature(result_layout(spec.survivor, spec.steps))),
+                "result": Out(stream.Signature(spec.result)),
+                "send": In(1),
+                "pixels": Out(pixel_beat(PORTS)),
                 "busy": Out(1),
                 "page": Out(spec.weigher.pages.location["page"].shape),
             }
@@ -136,7 +153,10 @@ class Engine(wiring.Component):
         with m.Elif(completing[at.tallied] & final):
             m.d.sync += self.result.valid.eq(1)
         with m.If(self.result.valid & self.result.ready):
-            m.d.sync += [self.result.valid.eq(0), idle.eq(1)]
+            m.d.sync += [self.result.valid.eq(0), idle.eq(not spec.reads_out)]
+        if spec.reads_out:
+            self._send(m, weigher, idle)
+            m.d.comb += self.result.payload.contrast.eq(window.verdict.contrast)
 
         m.d.comb += [
             weigher.write.eq(self.write),
@@ -151,6 +171,13 @@ class Engine(wiring.Component):
             self.result.payload.slack.eq(slack),
         ]
         return m
+
+    def _send(self, m: Module, weigher: Weigher, idle: Signal) -> None:
+        waiting = Signal()
+        m.d.sync += waiting.eq((self.result.valid & self.result.ready) | (waiting & ~self.send))
+        m.d.comb += [weigher.read.eq(waiting & self.send), self.pixels.eq(weigher.pixels)]
+        with m.If(weigher.was_read):
+            m.d.sync += idle.eq(1)
 
     def _fetch(self, m: Module, idle: Value, advance: Value) -> data.View:
         """Each stump's constants, at stage `fetched`."""

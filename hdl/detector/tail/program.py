@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
+from haarware.geometry import Size
 from haarware.hdl.detector.steps import StumpStep
 from haarware.hdl.detector.tail.ring import SIDES
 from haarware.model.cascade import MAX_STUMPS
@@ -101,11 +102,15 @@ def _pair_up(
 
 @dataclass(frozen=True)
 class Program:
-    """`steps` for a ring of `rams` RAMs, which holds the windows of `lanes` lanes."""
+    """`steps` for a ring of `rams` RAMs, in which windows start on these `rows`.
+
+    A window of the size `read_out` can then have its pixels read.
+    """
 
     steps: tuple[StumpStep, ...]
     rams: int
-    lanes: int
+    rows: range = range(1)
+    read_out: Size | None = None
 
     @cached_property
     def max_weight(self) -> int:
@@ -120,7 +125,7 @@ class Program:
     @cached_property
     def operations(self) -> list[Operation]:
         """Stumps complete in order, one at a time. The later of the two works where it can."""
-        rams, operations = _Rams(self.rams, self.lanes > 1), []
+        rams, operations = _Rams(self.rams, len(self.rows) > 1), []
         left, *later = (*(_readable_strips(s, rams, self.max_weight) for s in self.steps), ())
         for number, following in enumerate(later):
             pairs, left = _pair_up(left, following, rams)
@@ -128,6 +133,26 @@ class Program:
                 strips = pair[::-1] if number % PORTS else pair
                 operations.append(Operation(strips, completes=done == len(pairs)))
         return operations
+
+    @cached_property
+    def readings(self) -> list[Operation]:
+        """Every row of every integral column of the window, a row for each port.
+
+        A pixel is one of these strips less the same in the column before.
+        """
+        if not self.read_out:
+            return []
+        width, height = self.read_out
+        return [
+            Operation(
+                tuple(
+                    Strip(x, min(y, height), min(y + 1, height)) for y in range(top, top + PORTS)
+                ),
+                completes=False,
+            )
+            for x in range(width + 1)
+            for top in range(0, height, PORTS)
+        ]
 
     @cached_property
     def operations_by_stumps(self) -> list[int]:
@@ -140,8 +165,10 @@ class Program:
 
         def rams(strips: tuple[Strip, ...], side: str) -> list[int]:
             tops = {getattr(strip, side) for strip in strips}
-            rows = {top + lane for top in tops for lane in range(self.lanes)} - {0}
+            rows = {top + lane for top in tops for lane in self.rows} - {0}
             return sorted({(row - 1) % self.rams for row in rows})
 
-        ports = zip(*(operation.strips for operation in self.operations), strict=True)
+        ports = zip(
+            *(operation.strips for operation in self.operations + self.readings), strict=True
+        )
         return tuple({side: rams(strips, side) for side in SIDES} for strips in ports)

@@ -21,8 +21,11 @@ WANTED, WORD, ROW, DIFFERENCE = 1, 4, 5, 8
 
 
 def ring_rams(rows: int, bits: int, fabric: Fabric) -> int:
-    """A whole column is written in a cycle, so the blocks' width sets their number."""
-    return -(-rows // (2 if 2 * bits <= fabric.widest_block else 1))
+    """A whole column is written in a cycle, so the blocks' width sets their number.
+
+    Reading a window's pixels takes three neighbouring rows at once.
+    """
+    return max(-(-rows // (2 if 2 * bits <= fabric.widest_block else 1)), 3)
 
 
 @dataclass(frozen=True)

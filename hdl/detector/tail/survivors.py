@@ -10,11 +10,12 @@ that the column before it left free, and then each column's verdicts. That halve
 
 from dataclasses import dataclass
 
-from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.detector.tail.pages import PagesSpec
+from haarware.hdl.detector.window.spreading import Spreading
 from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.fabric import Fabric
 from haarware.hdl.lib.pipeline import bits_for, lookup
@@ -24,10 +25,13 @@ from haarware.hdl.lib.words import FAULT_BITS
 
 @dataclass(frozen=True)
 class SurvivorsSpec:
-    """`tag` is the sequencer's, `verdict` the front's, and `place` a window's x, y and level."""
+    """`tag` is the sequencer's, `verdict` the front's, and `place` a window's x, y and level.
+
+    Until it leaves, a place is counted from the corner of the border.
+    """
 
     pages: PagesSpec
-    lanes: int
+    spreading: Spreading
     tag: data.StructLayout
     verdict: data.StructLayout
     place: data.StructLayout
@@ -36,13 +40,28 @@ class SurvivorsSpec:
     latency = 1 + 1 + Fifo.LATENCY + 1
 
     @property
+    def lanes(self) -> int:
+        """Verdicts in a column."""
+        return self.spreading.fronts
+
+    @property
+    def true_place(self) -> data.StructLayout:
+        if not self.spreading.border:
+            return self.place
+        x, y = (signed(self.place[name].width + 1) for name in "xy")
+        return data.StructLayout({**self.place.members, "x": x, "y": y})
+
+    @property
     def survivor(self) -> data.StructLayout:
-        """A window or, with `end` set, the end of a frame and its faults."""
+        """A window or, with `end` set, the end of a frame and its faults.
+
+        Its `lane` is how many rows down the integral column it starts.
+        """
         return data.StructLayout(
             {
                 "location": self.pages.location,
-                "lane": bits_for(self.lanes - 1),
-                "place": self.place,
+                "lane": bits_for(self.spreading.front_rows[-1]),
+                "place": self.true_place,
                 "verdict": self.verdict,
                 "end": 1,
                 "faults": FAULT_BITS,
@@ -70,7 +89,7 @@ class SurvivorsSpec:
         choosing = (self.lanes > 1) * (verdicts + 12 * self.lanes)
         registers = 2 * verdicts + self.run.size + self.survivor.size
         logic = Cost(luts=word + self.run.size + choosing, flip_flops=registers)
-        counters = adders(3, self.place["x"].width - 1)
+        counters = adders(3 + 2 * bool(self.spreading.border), self.place["x"].width - 1)
         return Fifo.cost(fabric, word, self.pages.depth) + logic + counters
 
 
@@ -117,12 +136,14 @@ class Survivors(wiring.Component):
             m.d.sync += x.eq(Mux(self.starts_pass, leftmost, x + 1))
         latest = Signal(self.verdicts.shape(), reset_less=True)
         for lane, (kept, verdict) in enumerate(zip(latest, self.verdicts, strict=True)):
-            inside = ~tag.end & (tag.y >= -lane)
+            inside = ~tag.end & self._has_windows(lane)
             m.d.sync += [kept.eq(verdict), kept.alive.eq(inside & verdict.alive)]
         arrived, ended = Signal(), Signal()
         m.d.sync += [arrived.eq(self.valid), ended.eq(self.valid & self.starts_pass & tag.end)]
 
         survived = arrived & Cat(verdict.alive for verdict in latest).any() & ~x[-1]
+        if spec.spreading.stride > 1:
+            survived &= ~x[0]
         in_run, windows_due = Signal(), Signal()
         with m.If(arrived):
             m.d.sync += in_run.eq(survived)
@@ -151,6 +172,15 @@ class Survivors(wiring.Component):
         with m.Elif(ended):
             m.d.comb += word.body.faults.eq(tag.faults)
 
+    def _has_windows(self, front: int) -> Value:
+        """Whether one of a front's lanes is on a row of windows."""
+        spreading, tag, rows = self.spec.spreading, self.tag, []
+        for lane in spreading.lanes_of(front):
+            on_grid = [tag.y[0] == lane % 2] if spreading.stride > 1 else []
+            live = [tag.live[lane]] if spreading.border else []
+            rows.append(Cat(tag.y >= -lane, *on_grid, *live).all())
+        return Cat(rows).any()
+
     def _unpack(self, m: Module, queue: stream.Interface, output: stream.Interface) -> None:
         spec, word, survivor = self.spec, queue.payload, output.payload
         verdicts = word.body.windows.verdicts
@@ -169,16 +199,21 @@ class Survivors(wiring.Component):
             m.d.sync += [run.place.x.eq(run.place.x + 1), run.column.eq(run.column + 1)]
             with m.If(word.starts_run):
                 m.d.sync += run.eq(word.body.run)
+                if spec.spreading.shares:
+                    y = word.body.run.place.y
+                    m.d.sync += run.place.y.eq(y + y[0])
 
+        row, border = lane << (spec.spreading.stride - 1), spec.spreading.border
         m.d.comb += [
             queue.ready.eq(word.starts_run | (output.ready & last)),
             output.valid.eq(queue.valid & ~word.starts_run),
             survivor.location.page.eq(word.page),
             survivor.location.column.eq(run.column),
             survivor.location.turned.eq(word.body.windows.turned),
-            survivor.lane.eq(lane),
-            survivor.place.eq(run.place),
-            survivor.place.y.eq(run.place.y + lane),
+            survivor.lane.eq(row),
+            survivor.place.level.eq(run.place.level),
+            survivor.place.x.eq(run.place.x - border),
+            survivor.place.y.eq((run.place.y + row)[: len(run.place.y)] - border),
             survivor.verdict.eq(Array(verdict.as_value() for verdict in verdicts)[lane]),
             survivor.end.eq(word.ends_frame),
             survivor.faults.eq(word.body.faults),

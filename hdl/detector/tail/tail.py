@@ -7,10 +7,12 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from haarware.hdl.detector.tail.engine import Engine, EngineSpec, result_layout
+from haarware.hdl.detector.network.ports import pixel_beat
+from haarware.hdl.detector.tail.engine import Engine, EngineSpec
+from haarware.hdl.detector.tail.program import PORTS
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import Fabric
-from haarware.hdl.lib.pipeline import history
+from haarware.hdl.lib.pipeline import any_of, history, register, strobes
 from haarware.hdl.lib.words import FAULT_BITS
 
 # A column must be in every ring before the quickest survivor's first read.
@@ -31,7 +33,7 @@ class TailSpec:
 
     @property
     def result(self) -> data.StructLayout:
-        return result_layout(self.engine.survivor, self.engine.steps)
+        return self.engine.result
 
     @property
     def relays(self) -> int:
@@ -44,7 +46,8 @@ class TailSpec:
     @property
     def most_cycles(self) -> int:
         """Handing a window over and taking its result each keep other engines waiting as well."""
-        return self.cycles_by_stumps()[-1] + REPORT + 2 * HANDOVER * (self.engines - 1)
+        reading = self.engine.weigher.reading_cycles * self.engine.reads_out
+        return self.cycles_by_stumps()[-1] + REPORT + 2 * HANDOVER * (self.engines - 1) + reading
 
     def cost(self, fabric: Fabric) -> Cost:
         relayed = Cost(flip_flops=self.relays * self.engine.weigher.ring.write.size)
@@ -53,7 +56,11 @@ class TailSpec:
 
 
 class Tail(wiring.Component):
-    """A frame's end waits for all of its hits. The ready of `o` must be registered."""
+    """A frame's end waits for all of its hits. The ready of `o` must be registered.
+
+    Where engines read windows out, `send` gets the `pixels` of the last hit. It must come at least
+    two cycles after that hit, and two before the next.
+    """
 
     def __init__(self, spec: TailSpec) -> None:
         self.spec, self.engines = spec, [Engine(spec.engine) for _ in range(spec.engines)]
@@ -61,6 +68,8 @@ class Tail(wiring.Component):
             {
                 "write": In(spec.engine.weigher.ring.write),
                 "i": In(stream.Signature(spec.engine.survivor)),
+                "send": In(1),
+                "pixels": Out(pixel_beat(PORTS)),
                 "o": Out(stream.Signature(outcome_layout(spec.result))),
             }
         )
@@ -93,6 +102,13 @@ class Tail(wiring.Component):
             ]
             with m.If(finished[number] | (number == 0)):
                 m.d.comb += outcome.hit.eq(engine.result.payload)
+
+        if self.spec.engine.reads_out:
+            send = strobes(m, self.send, 1, "send")[-1]
+            m.d.comb += [engine.send.eq(send) for engine in self.engines]
+            beats = any_of([engine.pixels.as_value() for engine in self.engines])
+            m.d.comb += self.pixels.eq(register(m, beats, "beat"))
+            m.d.comb += self.pixels.valid.eq(strobes(m, beats[0], 1, "beat_valid")[-1])
 
         drained = offered & survivor.end & idle.all()
         m.d.comb += [

@@ -18,6 +18,7 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.geometry import Size
 from haarware.hdl.detector.window.line_store import store_access
+from haarware.hdl.detector.window.spreading import Spreading
 from haarware.hdl.lib.adder_tree import AdderTree, PlainSum
 from haarware.hdl.lib.carry_chains import CarryChains
 from haarware.hdl.lib.cost import Cost, adders
@@ -41,10 +42,19 @@ class ContrastSpec:
     """A contrast has `bits` bits, after `shift` are dropped. `depth` is the line store's."""
 
     window: Size
-    lanes: int
+    spreading: Spreading
     depth: int
     shift: int
     bits: int
+
+    @property
+    def lanes(self) -> int:
+        return self.spreading.lanes
+
+    @property
+    def chosen(self) -> int:
+        """When the first front takes its column's sums. Each further front is a cycle later."""
+        return self.column_sums.latency + self.spreading.shares * self.spreading.fronts
 
     @property
     def inner_rows(self) -> int:
@@ -84,15 +94,15 @@ class ContrastSpec:
 
     @property
     def latency(self) -> int:
-        """The first lane's. Each further lane is a cycle later."""
-        spread = self.column_sums.latency + ALONG_ROW_LATENCY + self.terms.latency + 1
-        return spread + root_latency(self.bits)
+        """The first front's. Each further front is a cycle later."""
+        sums = self.chosen + self.spreading.latency + ALONG_ROW_LATENCY
+        return sums + self.terms.latency + 1 + root_latency(self.bits)
 
     def cost(self, fabric: Fabric) -> Cost:
         pixels, arches = bits_for(self.area * 255), bits_for(self.area * ARCHES[-1])
-        lane = (
-            2 * Cost(luts=ARCH_LUTS + 7, flip_flops=20)
-            + adders(2, (self.stored_bits + 14) / 2)
+        lane = 2 * Cost(luts=ARCH_LUTS + 7, flip_flops=20) + adders(2, (self.stored_bits + 14) / 2)
+        front = (
+            (1 + self.spreading.shares) * self.spreading.cost(self.stored_bits + 13)
             + adders(2, pixels + arches)
             + delay_cost(fabric, pixels + arches, self.window.width - 2)
             + SQUARES.cost(arches + 3)
@@ -105,30 +115,42 @@ class ContrastSpec:
         )
         later_lanes = (self.lanes - 1) * (adders(2, 11) + Cost(flip_flops=10 * (self.lanes + 4)))
         once = self.pixel_sum.cost() + BankedRam.cost(fabric, self.stored_bits, self.depth)
-        return self.lanes * lane + later_lanes + once
+        return self.lanes * lane + self.spreading.fronts * front + later_lanes + once
 
 
 class Contrast(wiring.Component):
-    """Gives the contrast of the windows that end at `column`; `access` comes with the column."""
+    """Gives the contrast of the windows that end at `column`; `access` comes with the column.
+
+    So do `repeated`, for a column of the border, and `odd`, as `Spreading` has it.
+    """
 
     def __init__(self, spec: ContrastSpec) -> None:
         self.spec = spec
         super().__init__(
             {
                 "access": In(store_access(spec.depth)),
+                "repeated": In(1),
+                "odd": In(1),
                 "column": In(data.ArrayLayout(8, spec.window.height + spec.lanes - 1)),
-                "contrasts": Out(data.ArrayLayout(spec.bits, spec.lanes)),
+                "contrasts": Out(data.ArrayLayout(spec.bits, spec.spreading.fronts)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m, spec = Module(), self.spec
         m.submodules.lines = lines = DelayLines()
-        summed = spec.column_sums.latency
-        valid = strobes(m, self.access.valid, summed + spec.lanes)
-        columns = zip(self._pixel_sums(m, lines), self._arch_sums(m, lines, valid), strict=True)
-        for lane, (pixels, arches) in enumerate(columns):
-            arrives, totalled = valid[summed + lane : summed + lane + 2]
+        fronts, start = spec.spreading.fronts, spec.chosen + spec.spreading.latency
+        new = strobes(m, self.access.valid, start + spec.lanes)
+        valid = new
+        if spec.spreading.border:
+            valid = strobes(m, self.access.valid | self.repeated, start + fronts, "seen_at")
+        columns = self._pixel_sums(m, lines), self._arch_sums(m, lines, new)
+        for lane in range(fronts):
+            pixels, arches = (
+                self._seen_by(m, lines, lane, sums, new, f"lane{lane}_{name}_seen")
+                for sums, name in zip(columns, ("pixels", "arches"), strict=True)
+            )
+            arrives, totalled = valid[start + lane : start + lane + 2]
             m.submodules[f"row{lane}"] = row = DelayLines(when=totalled)
             sums = [
                 self._along_row(m, row, value, arrives, totalled, highest, f"lane{lane}_{name}")
@@ -141,6 +163,23 @@ class Contrast(wiring.Component):
             root = square_root(m, spread[2 * spec.shift :], f"lane{lane}_root")
             m.d.comb += self.contrasts[lane].eq(root)
         return m
+
+    def _seen_by(
+        self,
+        m: Module,
+        lines: DelayLines,
+        front: int,
+        sums: list[Value],
+        new: list[Value],
+        name: str,
+    ) -> Value:
+        """A front's share of the lanes' column sums."""
+        spreading, time = self.spec.spreading, self.spec.chosen + front
+        own = spreading.lanes_of(front)
+        waits = {lane: time - self.spec.column_sums.latency - lane for lane in own}
+        choices = [lines.delay(sums[lane], wait, f"{name}{lane}") for lane, wait in waits.items()]
+        odd = lines.delay(self.odd, time, f"{name}_odd") if len(own) > 1 else self.odd
+        return spreading.spread(m, choices, odd, new[time], name)
 
     def _entering_and_leaving(self, lane: int) -> tuple[Value, Value]:
         """A lane's inner rows are those of the row above, with one pixel in and one out."""

@@ -56,6 +56,7 @@ def test_the_row_buffer_turns_rows_into_columns():
             for cycle in range(6 + spec.latency):
                 ctx.set(buffer.read, cycle < 6)
                 ctx.set(buffer.slot.ready, cycle == 6)
+                ctx.set(buffer.rewind, cycle == 6)
                 if cycle >= spec.latency:
                     columns.append(list(ctx.get(buffer.pixels)))
                 await ctx.tick()

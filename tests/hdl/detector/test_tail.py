@@ -13,6 +13,7 @@ from haarware.hdl.detector.tail.ring import Ring, RingSpec
 from haarware.hdl.detector.tail.survivors import Survivors, SurvivorsSpec
 from haarware.hdl.detector.tail.tail import Tail, TailSpec
 from haarware.hdl.detector.tail.weigher import WeigherSpec
+from haarware.hdl.detector.window.spreading import Spreading
 from haarware.model.file import load_model
 from support import oracle
 from support.blocks import clocked, integral_columns, sender, simulate, taker, tick_until
@@ -52,7 +53,7 @@ def test_pages_keep_every_claimed_window_where_its_location_says():
 def test_survivors_leave_in_order_and_then_the_end(lanes):
     rng, block = (
         np.random.default_rng(0),
-        Survivors(SurvivorsSpec(PAGES, lanes, TAG, VERDICT, PLACE)),
+        Survivors(SurvivorsSpec(PAGES, Spreading(lanes), TAG, VERDICT, PLACE)),
     )
     wanted, taken = [], []
 
@@ -119,7 +120,7 @@ def test_the_ring_subtracts_any_two_rows_for_each_port():
 
 def test_the_face_program_gives_every_feature_with_weights_of_two_bits():
     cascade, window = load_model("face-cascade"), random_picture(np.random.default_rng(0), 20, 20)
-    program = Program(cascade_steps(cascade)[20:], rams=10, lanes=1)
+    program = Program(cascade_steps(cascade)[20:], rams=10)
     integral = np.pad(window.astype(int).cumsum(0).cumsum(1), ((1, 0), (1, 0)))
     totals, features = [0, 0], []
     for strips, completes in program.operations:
@@ -135,7 +136,7 @@ def test_the_face_program_gives_every_feature_with_weights_of_two_bits():
 
 def test_a_stump_whose_rectangles_cancel_still_gets_an_operation():
     step = StumpStep(((0, 0, 2, 2, 1), (0, 0, 2, 2, -1)), 1, 0, True, (0, 1), 1)
-    assert Program((step,), rams=2, lanes=1).operations_by_stumps == [1]
+    assert Program((step,), rams=2).operations_by_stumps == [1]
 
 
 class Windows:
@@ -146,8 +147,10 @@ class Windows:
         self.cascade = cascade = random_cascade(rng, (WIDTH, HEIGHT), 2, 3, keep=0.7, telling=True)
         steps, picture = cascade_steps(cascade), random_picture(rng, 24, HEIGHT + 1)
         judging = Judging.of(cascade, steps)
-        weigher = WeigherSpec(Program(steps, rams=4, lanes=2), PAGES, HEIGHT, judging.sum_bits)
-        survivor = SurvivorsSpec(PAGES, 2, TAG, VERDICT, PLACE).survivor
+        weigher = WeigherSpec(
+            Program(steps, rams=4, rows=range(2)), PAGES, HEIGHT, judging.sum_bits
+        )
+        survivor = SurvivorsSpec(PAGES, Spreading(2), TAG, VERDICT, PLACE).survivor
         self.spec = EngineSpec(weigher, judging, survivor)
         self.columns = integral_columns(np.pad(picture, ((0, 0), (1, 0))), judging.sum_bits)
         self.survivors, self.hits = [], set()

@@ -9,6 +9,7 @@ from haarware.geometry import Size
 from haarware.hdl.detector.window.contrast import Contrast, ContrastSpec
 from haarware.hdl.detector.window.integral import Integral, IntegralSpec
 from haarware.hdl.detector.window.line_store import LineStore, LineStoreSpec
+from haarware.hdl.detector.window.spreading import Spreading
 from support.blocks import clocked, integral_columns
 from support.cascades import random_picture, stark_picture
 
@@ -56,7 +57,9 @@ def test_the_integral_sums_down_and_along(rows, wait):
 )
 def test_contrast_is_the_root_of_the_spread(window, lanes, shift, paint):
     area = (window.width - 2) * (window.height - 2)
-    spec = ContrastSpec(window, lanes, WIDTH, shift, (area * 255 // 2 >> shift).bit_length())
+    spec = ContrastSpec(
+        window, Spreading(lanes), WIDTH, shift, (area * 255 // 2 >> shift).bit_length()
+    )
     picture = paint(np.random.default_rng(1), WIDTH, window.height + 4)
     accesses, columns = zip(*passes(picture, window.height + lanes - 1, lanes), strict=True)
     cycles = [{"access": a, "column": c} for a, c in zip(accesses, columns, strict=True)]
