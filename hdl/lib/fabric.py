@@ -50,11 +50,13 @@ class Fabric:
         return _bank_depths(self, width, depth)
 
     def bank_blocks(self, width: int, depth: int) -> int:
+        if depth <= self.deepest_lut_ram:
+            return 0
         return min(-(-width // bits) for words, bits in self.block_shapes if words >= depth)
 
     def block_count(self, width: int, depth: int) -> int:
         banks = self.bank_depths(width, depth)
-        return sum(self.bank_blocks(width, n) for n in banks if n > self.deepest_lut_ram)
+        return sum(self.bank_blocks(width, n) for n in banks)
 
     def ram_delays(self, steps: int) -> list[int]:
         """The pieces of a delay that go into LUT RAM. Flip-flops hold the rest."""
