@@ -10,7 +10,7 @@ from haarware.errors import InputError, WriteError
 from haarware.grouping import Box
 from haarware.media.pictures import PICTURE_SUFFIXES, Grey, read_picture
 from haarware.recognition.recogniser import Identity, Recogniser
-from haarware.runtime.files import PathLike, replacing
+from haarware.runtime.files import PathLike
 from haarware.runtime.parallel import map_in_order
 
 _DRAWN = ".names.png"
@@ -62,8 +62,7 @@ def _faces(recogniser: Recogniser, grey: Grey, cropped: bool) -> list[tuple[Box,
 
 
 def _draw(file: str, faces: list[tuple[Box, Identity]], target: Path) -> None:
-    from haarware.results.drawing import draw_boxes
+    from haarware.results.drawing import draw_boxes, save_copy
 
     labels = [identity.name or "unknown" for _, identity in faces]
-    with replacing(target) as scratch:
-        draw_boxes(file, [box for box, _ in faces], labels).save(scratch, compress_level=1)
+    save_copy(draw_boxes(file, [box for box, _ in faces], labels), target)

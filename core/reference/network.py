@@ -69,6 +69,8 @@ class Judge:
 
     def decide(self, proposals: Ints, windows: Bytes) -> tuple[Ints, tuple[int, ...]]:
         """Return the hits among proposals with these pixels, and how many entered each stage."""
+        if len(proposals) != len(windows):
+            raise InputError(f"there are {len(windows)} windows for {len(proposals)} proposals")
         network, cascade, reached = self.network, self.cascade, []
         inputs = normalise(
             windows,

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.media.pictures import Grey, Picture, as_grey
-from haarware.model.cascade import FIRST_LEVEL_WEIGHT, MAX_RANK, Cascade
+from haarware.model.cascade import FIRST_LEVEL_WEIGHT, MAX_RANK, Cascade, Ranking
 from haarware.reference import tiles
 from haarware.reference.colour import as_channel
 from haarware.reference.network import Judge
@@ -21,6 +22,7 @@ from haarware.runtime.parallel import run_together, thread_count
 PIXELS_PER_THREAD = 60_000
 
 Hits = NDArray[np.int32]
+Longs = NDArray[np.int64]
 
 _NO_DEPTHS = np.empty((0, 0), np.int32)
 
@@ -30,7 +32,9 @@ class Scene(NamedTuple):
 
     frame: Size
     pyramid: Pyramid
-    tiles: NDArray[np.int64]
+    tiles: Longs
+    window: Size
+    stride: int
 
 
 class Survey(NamedTuple):
@@ -67,8 +71,7 @@ class Scanner:
         """Build a picture's pyramid, which the other methods then take in place of the picture."""
         channel = as_channel(picture, self.cascade.colour)
         frame = Size(*channel.shape[::-1])
-        layout, tile_rows = self._plan(frame, min_size, max_size)
-        return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
+        return self._scene(channel, *self._plan(frame, min_size, max_size))
 
     def hits(
         self,
@@ -126,7 +129,12 @@ class Scanner:
         layout, tile_rows = self._plan(frame, None, narrowest)
         tile_rows = tile_rows.copy()
         tile_rows[:, -1] = 1  # This may be any level, so none of its rows is left out.
-        return Scene(frame, build_pyramid(channel, layout, self.cascade.border), tile_rows)
+        return self._scene(channel, layout, tile_rows)
+
+    def _scene(self, channel: Grey, layout: Longs, tile_rows: Longs) -> Scene:
+        cascade, frame = self.cascade, Size(*channel.shape[::-1])
+        pyramid = build_pyramid(channel, layout, cascade.border)
+        return Scene(frame, pyramid, tile_rows, cascade.window, cascade.stride)
 
     def _workspace(self) -> tiles.Workspace:
         if not hasattr(self._local, "work"):
@@ -145,6 +153,9 @@ class Scanner:
         depths: NDArray[np.int32] = _NO_DEPTHS,
     ) -> tuple[Hits, tuple[int, ...]]:
         """Return the hits, and how many windows reached each of the judge's stages."""
+        cascade, border = self.cascade, scene.pyramid.border
+        if (scene.window, scene.stride, border) != (cascade.window, cascade.stride, cascade.border):
+            raise InputError("the scene was made for another window, stride or border")
         pixels, tickets = scene.pyramid.pixels, np.zeros(1, np.int64)
         batches = [np.empty((0, judge.columns if judge else 4), np.int32)]
         counts = [(0,) * len(judge.stages) if judge else ()]
@@ -174,19 +185,24 @@ class Scanner:
 
         run_together(take_tiles, min(threads, len(pixels) // PIXELS_PER_THREAD))
         hits = np.concatenate(batches)
-        if ranking := self.cascade.ranking:
-            rank = np.maximum(hits[:, 3] - ranking.offset, 0) + self.cascade.score_base
-            weight = hits[:, 0] + FIRST_LEVEL_WEIGHT << (hits[:, 0] < ranking.thinned_levels)
-            hits[:, 3] = np.minimum(rank, MAX_RANK) * weight
+        if cascade.ranking:
+            _rank(hits, cascade.ranking, cascade.score_base)
         # Tiles side by side interleave their rows, and corrected hits may share a place.
         ties = hits.T[3:] if judge else ()
         order = np.lexsort((*ties, hits[:, 1], hits[:, 2], hits[:, 0]))
         return hits.take(order, axis=0), tuple(map(sum, zip(*counts, strict=True)))
 
 
+def _rank(hits: Hits, ranking: Ranking, base: int) -> None:
+    """Replace the margins that the kernel gives by scores."""
+    levels, rank = hits[:, 0], np.maximum(hits[:, 3] - ranking.offset, 0) + base
+    weight = (levels + FIRST_LEVEL_WEIGHT) << (levels < ranking.thinned_levels)
+    hits[:, 3] = np.minimum(rank, MAX_RANK) * weight
+
+
 def _plan(
     cascade: Cascade, frame: Size, min_size: int | None, max_size: int | None
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+) -> tuple[Longs, Longs]:
     """The layout of a frame's pyramid, and its tiles."""
     levels = cascade.levels(frame, min_size=min_size, max_size=max_size)
     layout = lay_out([level.size for level in levels], cascade.border)

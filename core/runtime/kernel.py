@@ -29,7 +29,8 @@ class _Cache(FunctionCache):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # A full disk costs the next run some time, and no more.
+        # A full disk, or a damaged index that cannot be replaced, only costs the next run time.
+        with suppress(Exception):
             super().save_overload(signature, compiled)
 
     def _prepare(self, context: Any) -> None:

@@ -167,6 +167,9 @@ def test_the_pixels_of_proposals_and_the_count_of_windows():
         with pytest.raises(InputError, match="lies in the pyramid"):
             scanner.windows(scene, [outside])
 
+    with pytest.raises(InputError, match="another window"):
+        Scanner(accept_all()).proposals(scene)
+
     survey, count = scanner.survey(picture), len(expected)
     first = model.network.model_copy(update={"stages": model.network.stages[:1]})
     assert model.count_windows(Size(50, 21)) == survey.windows == survey.stumps == count
