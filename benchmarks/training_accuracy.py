@@ -1,4 +1,4 @@
-"""Models on the face sets: recall, portraits by group, tilted faces, and the work that they take."""
+"""Models on the face sets: recall, portraits by group, tilted faces, and their cost."""
 
 import argparse
 
