@@ -39,10 +39,11 @@ def advise(job: Job, cascade: Cascade, validation: Validation, cost: Cost) -> li
                 "background as the best mix of red, green and blue."
             )
     if cost.fps < SLOW_FPS:
+        network = "a lower --max-weights or a smaller --window"
+        stumps = "a network" if not settings.network else "a lower --max-stumps"
         advice.append(
-            f"This model is slow in a circuit, at an estimated {cost.fps:.0f} fps for 640x480, "
-            "because much of the background looks like the objects. Try --stride 2 or a lower "
-            "--max-stumps, or give `generate` more engines."
+            f"This model is slow in a small circuit. Try {network if cascade.network else stumps}; "
+            "or give `generate` an --fps, and it will spend more of the chip."
         )
     return advice
 
