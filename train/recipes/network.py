@@ -34,7 +34,7 @@ JUDGE = Lessons(examples=14_000_000, rounds=14, windows=3e9)
 # A score of this much is a logit of one.
 LOGIT = 64
 # The share of the cascade's false hits that the screen passes, and the least logit of a hit.
-SCREEN_PASSES = 0.09
+SCREEN_PASSES = 0.08
 LEAST_LOGIT = -1.0
 # How much of the score so far each stage keeps, in 256ths.
 CARRY = 48

@@ -19,7 +19,7 @@ from haarware.train.recipes.job import Job
 STUMPS = 128
 # The share of background that may outlive each stump. It fixes the model's cost, in software and
 # in a circuit, whatever the object.
-PASSING = {1: 1.0, 2: 0.6, 4: 0.35, 8: 0.17, 16: 0.07, 24: 0.04, 48: 0.016, STUMPS: 0.005}
+PASSING = {1: 1.0, 2: 0.6, 4: 0.35, 8: 0.17, 16: 0.07, 24: 0.04, 48: 0.016, STUMPS: 0.0042}
 SAMPLE_PIXELS = 120_000_000
 _PIXELS_A_BATCH = 2_000_000
 
