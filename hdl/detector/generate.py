@@ -115,6 +115,8 @@ class Proposal(Circuit):
                 (k.replace("_", " "), f"{fields[k]}")
                 for k in ("engines", "lanes", "pixels_per_clock")
             ),
+            *[("network's multipliers", f"{fields['multipliers']}")]
+            * bool(self.estimate.plan.network),
             *self._resource_rows(),
             ("cycles per frame (estimate)", f"{fields['cycles_per_frame']:,}"),
             ("cycles per frame, at worst", f"{fields['worst_case_cycles_per_frame']:,}"),

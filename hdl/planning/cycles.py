@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from haarware.hdl.detector.network.plan import NetworkPlan
 from haarware.hdl.system.plan import Plan
 from haarware.media.pictures import Grey
 from haarware.reference import Scanner, shrink
-from haarware.runtime.kernel import bare_kernel
+from haarware.reference.network import Judge
+from haarware.runtime.kernel import bare_kernel, inlined
 
 Integers = NDArray[np.int64]
-# For each level, the number of stumps that each window needs.
+# For each level, the number of stumps that each window needs, and then of a network's stages.
 Depths = list[NDArray[np.int32]]
 
 # From an engine going idle to the sequencer's next order.
@@ -20,7 +22,10 @@ RELEASE = 4
 SLOT_LATENCY = 1
 # More than a window spends between the blocks of the network.
 NETWORK_HANDSHAKES = 64
+# From an engine having a hit to its reading of the window, if the network has room.
+SENDING = 10
 NEVER = 2**62
+_NO_NETWORK = 0, 0, 1
 
 
 class Prediction(NamedTuple):
@@ -29,12 +34,32 @@ class Prediction(NamedTuple):
     backlog: int
 
 
-def window_depths(plan: Plan, picture: Grey) -> Depths:
-    scanner, depths = Scanner(plan.cascade), []
+def window_depths(plan: Plan, frame: Grey) -> Depths:
+    scanner, depths, picture = Scanner(plan.cascade), [], frame
     for level in plan.levels:
         depths.append(scanner.depths(picture) if level.scanned else np.zeros((0, 0), np.int32))
         picture = shrink(picture)
+    if plan.network:
+        for level, x, y in _stage_entries(plan, frame).tolist():
+            border, stride = plan.cascade.border, plan.cascade.stride
+            depths[level][(y + border) // stride, (x + border) // stride] += 1
     return depths
+
+
+def _stage_entries(plan: Plan, frame: Grey) -> NDArray[np.int32]:
+    """A row of level, x and y for each time that a window enters a stage of the network."""
+    cascade, options = plan.cascade.model_copy(update={"colour": None}), plan.options
+    assert cascade.network
+    scanner = Scanner(cascade)
+    scene = scanner.scene(frame, min_size=options.min_size, max_size=options.max_size)
+    proposals = scanner.proposals(scene)
+    windows, entries = scanner.windows(scene, proposals), [proposals]
+    for count in range(1, len(cascade.network.stages)):
+        earlier = {"stages": cascade.network.stages[:count], "corrects": False}
+        network = cascade.network.model_copy(update=earlier)
+        judge = Judge(cascade.model_copy(update={"network": network, "classes": ()}))
+        entries.append(judge.decide(proposals, windows)[0])
+    return np.vstack(entries)[:, :3]
 
 
 class Workload:
@@ -64,10 +89,12 @@ class Workload:
             needs.append(needed[y, x])
         order = np.argsort(np.concatenate(columns), kind="stable")
         self._columns = np.concatenate(columns)[order]
-        self._costs = engine_cycles(plan)[np.concatenate(needs)[order]]
+        needed, stumps = np.concatenate(needs)[order], len(plan.steps)
+        self._costs = engine_cycles(plan)[np.minimum(needed, stumps)]
+        self._stages = np.maximum(needed - stumps, 0)
 
     def predict(self, plan: Plan, *, crowding: float = 1, cycles_per_beat: float = 0) -> Prediction:
-        """The frame among others like it, with the tail's work multiplied by `crowding`.
+        """The frame among others like it, with all work after the front multiplied by `crowding`.
 
         `cycles_per_beat` paces a camera; otherwise pixels come as fast as they are taken.
         """
@@ -83,6 +110,13 @@ class Workload:
             np.empty_like(self._columns),
             barriers,
         )
+        judging, units_free = np.zeros_like(self._columns), np.zeros(1, np.int64)
+        network = _NO_NETWORK
+        if plan.network and plan.tail and crowding:
+            judging = (network_cycles(plan.network)[self._stages] * crowding).astype(np.int64)
+            reading = plan.tail.engine.weigher.reading_cycles + SENDING
+            network = reading, plan.network.load_cycles, plan.network.capacity
+            units_free = np.zeros(plan.network.units, np.int64)
         scanned, received, backlog = _run(
             self._takes_slot,
             self._widths,
@@ -91,6 +125,10 @@ class Workload:
             (self._costs * crowding).astype(np.int64),
             engines_free,
             np.zeros_like(self._columns),
+            judging,
+            *network,
+            units_free,
+            np.zeros_like(self._columns),
             _survivor_latency(plan),
             gap,
             plan.lanes * plan.beats_per_line,
@@ -98,8 +136,9 @@ class Workload:
         )
         # The frame's end is one more pass, and takes a second look at the row buffer.
         scanned += plan.schedule.columns(plan.levels[-1]) + 2 * gap
+        weighed = int(engines_free.max()) - _survivor_latency(plan)
         return Prediction(
-            max(scanned, received, int(engines_free.max()) - _survivor_latency(plan)), backlog
+            max(scanned, received, weighed, int(judging.sum()) // len(units_free)), backlog
         )
 
 
@@ -111,6 +150,11 @@ def engine_cycles(plan: Plan) -> Integers:
     """How long a window keeps an engine, by the number of stumps that it needs."""
     in_front = [0] * (len(plan.front_steps) + 1)
     return np.array([*in_front, *(plan.tail.cycles_by_stumps() if plan.tail else [])])
+
+
+def network_cycles(network: NetworkPlan) -> Integers:
+    """How long a window keeps a unit, by the number of stages that it enters."""
+    return np.array([0, *np.maximum(np.cumsum(network.stage_cycles), network.load_cycles)])
 
 
 def longest_judging(plan: Plan) -> int:
@@ -160,6 +204,14 @@ def _find_barriers(
         barriers[number] = claims[last] if last < count else NEVER
 
 
+@inlined
+def _least(times: Integers) -> int:
+    soonest = 0
+    for other in range(len(times)):
+        soonest = other if times[other] < times[soonest] else soonest
+    return soonest
+
+
 @bare_kernel
 def _run(
     takes_slot: NDArray[np.bool_],
@@ -169,13 +221,19 @@ def _run(
     costs: Integers,
     engines_free: Integers,
     finished: Integers,
+    judging: Integers,
+    reading: int,
+    loading: int,
+    capacity: int,
+    units_free: Integers,
+    judged: Integers,
     latency: int,
     gap: int,
     beats_per_pass: int,
     camera_cycles_per_pass: float,
 ) -> tuple[int, int, int]:
     """When the scan ends, when the next frame's first rows are in, and a camera's backlog."""
-    now = column = found = overtaken = slots = backlog = 0
+    now = column = found = overtaken = slots = backlog = sent = link_free = 0
     filled = 0 if camera_cycles_per_pass else -beats_per_pass - SLOT_LATENCY
     freed = freed_before = filled
     for number in range(len(takes_slot)):
@@ -200,10 +258,15 @@ def _run(
             if event == barrier:
                 now, overtaken = max(now, finished[overtaken] + RELEASE), overtaken + 1
             else:
-                soonest = 0
-                for other in range(len(engines_free)):
-                    soonest = other if engines_free[other] < engines_free[soonest] else soonest
+                soonest = _least(engines_free)
                 finished[found] = max(engines_free[soonest], now + latency) + costs[found]
+                if judging[found]:
+                    # The engine waits for a place in the network's queue, and reads its window out.
+                    place = judged[sent - capacity] + loading if sent >= capacity else 0
+                    finished[found] = link_free = max(finished[found], link_free, place) + reading
+                    unit = _least(units_free)
+                    units_free[unit] = max(units_free[unit], link_free + loading) + judging[found]
+                    judged[sent], sent = units_free[unit], sent + 1
                 engines_free[soonest], found = finished[found], found + 1
         if takes_slot[number]:
             freed_before, freed = freed, now + SLOT_LATENCY

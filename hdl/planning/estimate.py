@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 
 from haarware.hdl.detector.scenes import CROWD_CELL, busy_scene, fit
 from haarware.hdl.detector.tail.program import PORTS, stump_strips
-from haarware.hdl.planning.cycles import Depths, Workload, window_depths, worst_case_cycles
+from haarware.hdl.planning.cycles import (
+    Depths,
+    Workload,
+    network_cycles,
+    window_depths,
+    worst_case_cycles,
+)
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.target import Resources
@@ -51,7 +57,8 @@ class Estimator:
         self.resources = cache(self._count_resources)
         self.estimate = cache(self._estimate)
         # Survivors depend on only two options.
-        self._workloads = cache(self._find_workloads)
+        self._workloads = cache(lambda *shape: self._find_workloads(self._depths, *shape))
+        self._crowd_loads = cache(lambda *shape: self._find_workloads(self._crowds, *shape))
 
     @cached_property
     def frames(self) -> list[Grey]:
@@ -66,6 +73,18 @@ class Estimator:
     def least_tail_cycles(self, unrolled: int) -> float:
         """A quick lower bound on the engines' work in the slowest sample."""
         return float(self._stump_cycles[:, unrolled:].sum(axis=1).max() * self._clutter)
+
+    def least_network_cycles(self, multipliers: int) -> float:
+        """The same for the network's."""
+        plan = self._plan(self.base.options.model_copy(update={"multipliers": multipliers}))
+        if not plan.network:
+            return 0
+        cycles, stumps = network_cycles(plan.network), len(plan.steps)
+        work = (
+            sum(cycles[level[level > stumps] - stumps].sum() for level in depths)
+            for depths in self._depths
+        )
+        return float(max(work) * self._clutter * CROWDING / plan.network.units)
 
     def _estimate(self, options: Options) -> Estimate:
         plan = self._plan(options)
@@ -84,14 +103,17 @@ class Estimator:
             worst_case + plan.longest_silence,
         )
 
-    def backlog(self, options: Options, clock_mhz: float) -> int:
-        """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample."""
+    def backlog(self, options: Options, clock_mhz: float, crowding: float = CROWDING) -> int:
+        """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample.
+
+        With no `crowding` at all, they are those that the scan alone makes wait.
+        """
         plan = self._plan(options)
         assert options.camera
         pace = clock_mhz / options.camera.clock_mhz
         return max(
-            Workload(plan, depths).predict(plan, crowding=CROWDING, cycles_per_beat=pace).backlog
-            for depths in self._crowds
+            load.predict(plan, crowding=crowding, cycles_per_beat=pace).backlog
+            for load in self._crowd_loads(plan.lanes, options.unrolled)
         )
 
     @cached_property
@@ -109,7 +131,10 @@ class Estimator:
         """By sample and stump, the cycles that it would take if no port were ever idle."""
         steps = self.base.steps
         counts = [
-            sum(np.bincount(level.ravel(), minlength=len(steps) + 1) for level in depths)
+            sum(
+                np.bincount(np.minimum(level, len(steps)).ravel(), minlength=len(steps) + 1)
+                for level in depths
+            )
             for depths in self._depths
         ]
         reaching = np.cumsum(np.array(counts)[:, :0:-1], axis=1)[:, ::-1]
@@ -118,10 +143,10 @@ class Estimator:
     def _plan(self, options: Options) -> Plan:
         return Plan(self.base.cascade, options, self.base.steps)
 
-    def _find_workloads(self, lanes: int, unrolled: int) -> list[Workload]:
+    def _find_workloads(self, pictures: list[Depths], lanes: int, unrolled: int) -> list[Workload]:
         shape = {"lanes": lanes, "unrolled": unrolled}
         plan = self._plan(self.base.options.model_copy(update=shape))
-        return [Workload(plan, depths) for depths in self._depths]
+        return [Workload(plan, depths) for depths in pictures]
 
 
 def _overlay_wait(plan: Plan, crowding: int) -> int:

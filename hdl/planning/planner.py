@@ -4,12 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
-from math import ceil, inf
+from itertools import islice, takewhile
+from math import ceil, inf, log2
 from typing import NamedTuple
 
 from haarware.errors import InputError
 from haarware.geometry import Size
+from haarware.hdl.detector.network.plan import UNIT_MULTIPLIERS
 from haarware.hdl.detector.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED
 from haarware.hdl.planning.estimate import Estimate, Estimator
 from haarware.hdl.system.options import Options
@@ -20,6 +21,9 @@ from haarware.hdl.targets.target import Device, Resources
 DEFAULT_CLOCK_MHZ = 100
 UNROLLED_CHOICES = (4, 8, 12, 16, 18, 20, 24, 28, 32, 48, 64, 96, 128)
 ENGINE_CHOICES = (1, 2, 3, 4, 6, 8)
+MULTIPLIER_COUNTS = (4, 8, 16, 32, 64, 128, 192, 256, 384, 512, 768, 1024)
+# How many of those are tried, from the fewest that could keep up if they never waited.
+MULTIPLIER_TRIES = 3
 # Past this many lines, a faster circuit is better value than a deeper camera buffer.
 MOST_BUFFERED_LINES = 24
 MIN_BUFFER_DEPTH = 512
@@ -51,11 +55,17 @@ class Choice(NamedTuple):
     backlog: int | None = None
     overflow: float = 1
 
+    @property
+    def overload(self) -> int:
+        """What does not fit is shed, so only a halving of it is worth a larger circuit."""
+        return ceil(log2(self.overflow))
+
 
 class CoreShape(NamedTuple):
     lanes: int
     unrolled: int
     engines: int
+    multipliers: int
 
 
 class Planner:
@@ -76,6 +86,20 @@ class Planner:
         self.lanes = choices("lanes", range(1, min(MAX_LANES + 1, self.plain.window.height)))
         self.lengths = choices("unrolled", sorted({min(n, stumps) for n in UNROLLED_CHOICES}))
         self.engines = choices("engines", ENGINE_CHOICES)
+        counts = MULTIPLIER_COUNTS if self.plain.network else [self.plain.options.multipliers]
+        self.multipliers = [n for n in choices("multipliers", counts) if self._can_hold(n)]
+
+    def _can_hold(self, multipliers: int) -> bool:
+        """A large network is beyond the limits of few multipliers. Say so if it is beyond all."""
+        try:
+            self.estimator.resources(
+                self.plain.options.model_copy(update={"multipliers": multipliers})
+            )
+        except InputError:
+            if multipliers >= UNIT_MULTIPLIERS or "multipliers" in self.given:
+                raise
+            return False
+        return True
 
     def choose(self, goal: Goal) -> Choice:
         plain = self.plain.options.model_copy(update={"device": goal.device_name})
@@ -88,16 +112,29 @@ class Planner:
     def _best(self, goal: Goal, extra_lanes: int = 1) -> Choice | None:
         """One lane more than the fewest can need so much less unrolling that it is smaller."""
         found: list[Choice] = []
+        counts = self._worth_trying(goal)
         for lanes in self.lanes:
-            if self.plain.pyramid_pixels / lanes < goal.cycles:
-                found += self._candidates(goal, lanes)
+            for multipliers in counts if self.plain.pyramid_pixels / lanes < goal.cycles else ():
+                more = list(self._candidates(goal, lanes, multipliers))
+                found += more
+                if any(choice.overflow == 1 for choice in more):
+                    break
             if found and lanes >= found[0].estimate.plan.lanes + extra_lanes:
                 break
         return min(
-            found, key=lambda c: (c.overflow, self._fullness(c.estimate.plan.options)), default=None
+            found, key=lambda c: (c.overload, self._fullness(c.estimate.plan.options)), default=None
         )
 
-    def _candidates(self, goal: Goal, lanes: int) -> Iterator[Choice]:
+    def _worth_trying(self, goal: Goal) -> list[int]:
+        """Counts of multipliers. With no rate to keep, the most that one unit has come first."""
+        if not goal.fps:
+            return [n for n in self.multipliers[::-1] if n <= UNIT_MULTIPLIERS] or self.multipliers
+        enough = (
+            n for n in self.multipliers if self.estimator.least_network_cycles(n) < goal.cycles
+        )
+        return list(islice(enough, MULTIPLIER_TRIES))
+
+    def _candidates(self, goal: Goal, lanes: int, multipliers: int) -> Iterator[Choice]:
         """Those that keep up: for each length of front, more and more engines.
 
         The search ends at the first front that is no improvement even with the fewest engines.
@@ -105,7 +142,7 @@ class Planner:
         best = [inf]
 
         def promising(unrolled: int, engines: int) -> bool:
-            options = self._options(goal, CoreShape(lanes, unrolled, engines))
+            options = self._options(goal, CoreShape(lanes, unrolled, engines, multipliers))
             needs = self._needs(options)
             hoped = needs._replace(rams=needs.rams - ROM_BLOCKS_SAVED * engines)
             return not goal.shortfalls(hoped) and self._fullness(options) < best
@@ -118,7 +155,7 @@ class Planner:
             if counts and not promising(unrolled, self.engines[0]):
                 return
             for engines in takewhile(partial(promising, unrolled), counts):
-                options = self._options(goal, CoreShape(lanes, unrolled, engines))
+                options = self._options(goal, CoreShape(lanes, unrolled, engines, multipliers))
                 if goal.shortfalls(self._needs(options)):
                     break
                 choice = self._estimate(goal, options)
@@ -159,7 +196,8 @@ class Planner:
         request = f"{self.plain.frame}" + (f" at {goal.fps:g} fps" if goal.fps else "")
         unhurried = replace(goal, fps=None)
         options = self._options(
-            unhurried, CoreShape(self.lanes[0], self.lengths[0], self.engines[0])
+            unhurried,
+            CoreShape(self.lanes[0], self.lengths[0], self.engines[0], self.multipliers[0]),
         )
         if goal.fps and self._best(unhurried, extra_lanes=0):
             instead = f"about {self._fastest(goal):g} fps is possible there"
