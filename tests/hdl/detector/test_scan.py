@@ -91,6 +91,31 @@ def test_the_sequencer_orders_every_column_of_every_pass_when_it_has_room(lanes)
     ]
 
 
+def test_a_border_repeats_each_levels_edge_columns_and_rows():
+    levels = tuple(pyramid_levels(Size(5, 4), WINDOW, border=3))
+    schedule, rng = Schedule(levels, 2, WINDOW, border=3), np.random.default_rng(0)
+    sequencer, passes = Sequencer(SequencerSpec(schedule)), []
+
+    async def watch(ctx):
+        for _ in range(3000):
+            ctx.set(sequencer.room, rng.random() < 0.8)
+            await ctx.tick()
+            order = ctx.get(sequencer.order)
+            if order.tag.end:
+                return
+            passes.extend([(order, [])] * order.starts_pass)
+            if order.valid or order.repeated:
+                passes[-1][1].append(order.x)
+
+    simulate(sequencer, sender(sequencer.slot, [{}, {}, {"end": 1}], rng), watch)
+    for level in levels:
+        own = [(order, xs) for order, xs in passes if order.tag.level == level.number]
+        assert all(xs == np.pad(range(level.width), 3, "edge").tolist() for _, xs in own)
+        assert sum(order.lead_in for order, _ in own) == 2
+        assert [order.tag.live for order, _ in own if order.lead_out] == [0b11, 0b01]
+        assert own[-1][0].tag.y == level.height + 2 * 3 - WINDOW.height
+
+
 @pytest.mark.parametrize("lanes", [1, 3])
 def test_the_pyramid_gives_each_pass_its_rows_of_the_shrunk_picture(lanes):
     schedule, pictures = schedule_for(lanes), [random_picture(np.random.default_rng(0), *FRAME)]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from amaranth.lib import data
 
+from haarware.geometry import Size
 from haarware.hdl.detector.reporter import Reporter, ReporterSpec
 from haarware.hdl.detector.steps import Judging, StumpStep, cascade_steps
 from haarware.hdl.detector.tail.engine import Engine, EngineSpec
@@ -142,13 +143,16 @@ def test_a_stump_whose_rectangles_cancel_still_gets_an_operation():
 class Windows:
     """Two lanes of windows along a picture, stored across a turn of the page."""
 
-    def __init__(self):
+    def __init__(self, read_out=None):
         self.rng = rng = np.random.default_rng(4)
         self.cascade = cascade = random_cascade(rng, (WIDTH, HEIGHT), 2, 3, keep=0.7, telling=True)
         steps, picture = cascade_steps(cascade), random_picture(rng, 24, HEIGHT + 1)
-        judging = Judging.of(cascade, steps)
+        judging, self.picture = Judging.of(cascade, steps), picture
         weigher = WeigherSpec(
-            Program(steps, rams=4, rows=range(2)), PAGES, HEIGHT, judging.sum_bits
+            Program(steps, rams=4, rows=range(2), read_out=read_out),
+            PAGES,
+            HEIGHT,
+            judging.sum_bits,
         )
         survivor = SurvivorsSpec(PAGES, Spreading(2), TAG, VERDICT, PLACE).survivor
         self.spec = EngineSpec(weigher, judging, survivor)
@@ -185,6 +189,31 @@ def test_an_engine_passes_the_windows_that_the_cascade_does():
         taker(engine.result, results, lambda results: len(results) == len(given.hits), given.rng),
     )
     assert {(hit.place.x, hit.place.y, hit.slack) for hit in results} == given.hits
+
+
+def test_an_engine_reads_out_each_hits_window_when_it_is_asked():
+    given, windows = Windows(read_out=Size(WIDTH, HEIGHT)), {}
+    engine = Engine(given.spec)
+
+    async def read(ctx):
+        for _ in given.hits:
+            ctx.set(engine.result.ready, 1)
+            (hit,) = await tick_until(ctx, engine.result.valid, engine.result.payload)
+            ctx.set(engine.result.ready, 0)
+            await ctx.tick().repeat(9)
+            ctx.set(engine.send, 1)
+            await ctx.tick()
+            ctx.set(engine.send, 0)
+            beats = [
+                list((await tick_until(ctx, engine.pixels.valid, engine.pixels.column))[0])
+                for _ in range(WIDTH * HEIGHT // 2)
+            ]
+            windows[hit.place.x, hit.place.y] = np.reshape(beats, (WIDTH, HEIGHT)).T
+
+    simulate(engine, given.feeder(engine.write, engine.survivor, given.survivors), read)
+    assert len(windows) == len(given.hits)
+    for (x, y), window in windows.items():
+        assert np.array_equal(window, given.picture[y : y + HEIGHT, x : x + WIDTH])
 
 
 def test_the_tail_shares_out_windows_and_ends_the_frame_last():
