@@ -4,7 +4,6 @@ Every write names its kind of `Output`, and replaces only an earlier file of tha
 """
 
 import os
-import re
 import secrets
 import stat
 import tempfile
@@ -13,11 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from haarware.errors import InputError, WriteError
-from haarware.runtime.outputs import OWN_FILE, Output
+from haarware.runtime.outputs import Output
 
 PathLike = str | os.PathLike[str]
-
-MARKED_BYTES = 1 << 20
 
 
 def read_bytes(path: PathLike, *, what: str, limit: int) -> bytes:
@@ -34,21 +31,6 @@ def read_bytes(path: PathLike, *, what: str, limit: int) -> bytes:
     raise InputError(f"{what} {path} is larger than the limit of {limit >> 20} MB")
 
 
-def check_replaceable(path: PathLike, *, mark: bytes, what: str) -> None:
-    """Refuse to write over a file, unless it is empty or an earlier output of the same kind.
-
-    Those match the regular expression `mark` near their start; `what` names their kind.
-    """
-    with _writing(Path(path)):
-        if Path(path).is_file():
-            with Path(path).open("rb") as file:
-                start = file.read(MARKED_BYTES)
-            if start and not re.search(mark, start):
-                raise WriteError(
-                    f"{path} exists and is not {what}; choose another name, or delete it first"
-                )
-
-
 def check_output(path: PathLike, kind: Output) -> None:
     """Refuse now, before long work, what `replacing` would refuse after it. Leaves no trace."""
     with _writing(Path(path)):
@@ -58,7 +40,7 @@ def check_output(path: PathLike, kind: Output) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike, kind: Output = OWN_FILE) -> Iterator[Path]:
+def replacing(path: PathLike, kind: Output) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
     path = Path(path)
     with _writing(path):
@@ -78,7 +60,7 @@ def replacing(path: PathLike, kind: Output = OWN_FILE) -> Iterator[Path]:
                 scratch.unlink()
 
 
-def write_files(contents: Mapping[Path, str | bytes], kind: Output = OWN_FILE) -> None:
+def write_files(contents: Mapping[Path, str | bytes], kind: Output) -> None:
     """Write files that belong together: none is replaced until all have been written."""
     with ExitStack() as stack:
         for path, content in contents.items():
@@ -87,7 +69,7 @@ def write_files(contents: Mapping[Path, str | bytes], kind: Output = OWN_FILE) -
             _sync(scratch)  # Some disks only now say that they are full.
 
 
-def write_file(path: PathLike, content: str | bytes, kind: Output = OWN_FILE) -> None:
+def write_file(path: PathLike, content: str | bytes, kind: Output) -> None:
     """Write one file atomically."""
     write_files({Path(path): content}, kind)
 

@@ -47,6 +47,8 @@ class Circuit(ABC):
 
     def verilog(self) -> str:
         name, fields = self.report.module, self.report.model_dump(mode="json")
+        # The same request gives the same text, whether its rate was 100 or 100.0.
+        fields |= {key: f"{value:g}" for key, value in fields.items() if isinstance(value, float)}
         header = [
             # Not the name first: a comment that starts with `verilator`, say, is a directive.
             f"The module {name} {self._purpose()}",
