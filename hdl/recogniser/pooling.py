@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.hdl.lib.pipeline import bits_for, delay, lookup, register, strobes
-from haarware.hdl.lib.square_root import square_root
+from haarware.hdl.lib.square_root import root_latency, square_root
 from haarware.hdl.recogniser.buffer import Burst, FaceBuffer
 from haarware.hdl.recogniser.intake import GRADIENT
 from haarware.recognition.tables import CELLS, CHANNELS, POOL_SHIFT, SIDE, TENT
@@ -71,6 +71,6 @@ class Pooling(wiring.Component):
             m.d.sync += [queue.eq(Cat(totals)), queued.eq(-1)]
         m.d.comb += [
             self.o.value.eq(square_root(m, queue[:width], "root")),
-            self.o.valid.eq(strobes(m, queued[0], FEATURE_BITS)[-1]),
+            self.o.valid.eq(strobes(m, queued[0], root_latency(FEATURE_BITS))[-1]),
         ]
         return m
