@@ -5,8 +5,9 @@ from math import comb
 from haarware.hdl.lib.fabric import PLAIN_FABRIC
 from haarware.hdl.lib.pipeline import bits_for
 from haarware.hdl.lib.roms import rom_depth
+from haarware.hdl.lib.square_root import root_latency
 from haarware.hdl.recogniser import shortlist
-from haarware.hdl.recogniser.pooling import STEPS
+from haarware.hdl.recogniser.pooling import FEATURE_BITS, STEPS
 from haarware.hdl.recogniser.vote import stump_layout
 from haarware.hdl.targets.target import Resources
 from haarware.recognition.tables import DIMENSIONS, SHORTLIST, Tables
@@ -23,7 +24,7 @@ def cycles_per_face(tables: Tables) -> int:
     ranking = row * people + 12
     measuring = listed * (templates * 21 + 3)
     voting = comb(listed, 2) * (tables.stumps.shape[1] + 11) + 4 * listed + 7
-    return max(STEPS + 17, ranking + measuring + voting)
+    return max(STEPS + root_latency(FEATURE_BITS) + 10, ranking + measuring + voting)
 
 
 def resources(tables: Tables) -> Resources:
