@@ -15,7 +15,7 @@ from haarware.reference import tiles
 from haarware.reference.colour import as_channel
 from haarware.reference.network import Judge
 from haarware.reference.pyramid import Pyramid, build_pyramid, lay_out
-from haarware.reference.tables import needs_extras, settings_table, stump_table
+from haarware.reference.tables import settings_table, stump_table
 from haarware.runtime.parallel import run_together, thread_count
 
 # Less work than this does not pay for waking a thread.
@@ -57,7 +57,7 @@ class Scanner:
         self.cascade = cascade
         self._settings = settings_table(cascade)
         self._stumps = stump_table(cascade)
-        self._needs_extras = needs_extras(cascade)
+        self._needs_extras = self._settings.tilted or self._stumps[:, tiles.EXTRA].any()
         self._judge = Judge(cascade) if cascade.network else None
         self._local = threading.local()
         self._plan = lru_cache(maxsize=256)(partial(_plan, cascade))
@@ -171,6 +171,7 @@ class Scanner:
                     self._settings,
                     work,
                     self._local.extras,
+                    cascade.stride == 2 or None,
                     counting,
                     depths,
                 )

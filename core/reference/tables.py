@@ -27,10 +27,6 @@ def settings_table(cascade: Cascade) -> tiles.Settings:
     )
 
 
-def needs_extras(cascade: Cascade) -> bool:
-    return bool(cascade.extensions.keys() & {"tilted", "codes", "branches"})
-
-
 def stump_table(cascade: Cascade) -> NDArray[np.int32]:
     """One row for each stump and each node under it, laid out as `tiles` describes."""
     settings, max_contrast = settings_table(cascade), cascade.max_contrast
@@ -65,7 +61,7 @@ def _tree_rows(
         for step in range(4):
             row[tiles.COLUMNS + step] = tiles.corner_index(x + step * width, 0, settings)
             row[tiles.ROWS + step] = (y + step * height) * settings.row_words
-        row[tiles.CODES : tiles.CODES + 8] = stump.codes
+        row[tiles.CODES : tiles.CODES + 8], row[tiles.EXTRA] = stump.codes, True
     else:
         largest = max(stump.largest_feature << shift, abs(stump.threshold) * max_contrast)
         wide, edges = largest >= 2**31 or node > 0, _edges(stump)
@@ -74,7 +70,7 @@ def _tree_rows(
             row[tiles.PLUS + index] = start + tiles.corner_index(*plus, settings)
             row[tiles.MINUS + index] = start + tiles.corner_index(*minus, settings)
             row[tiles.WEIGHT + index] = weight if wide else weight << shift
-        row[tiles.EDGES], row[tiles.WIDE] = len(edges), wide
+        row[tiles.EDGES], row[tiles.EXTRA] = len(edges), wide
     row[tiles.THRESHOLD], row[tiles.SHIFT] = stump.threshold, shift
     row[tiles.BELOW], row[tiles.OTHERWISE] = stump.votes
     row[tiles.FLOOR], row[tiles.NODE] = -MAX_RUNNING_SCORE, node

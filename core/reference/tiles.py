@@ -53,10 +53,10 @@ DEAD = -(2**30) - 1
 SCORES, BLOCK_WORDS = LANES, 2 * LANES
 
 # A stump's row. Its feature is the sum over EDGES of WEIGHT * (sums[PLUS] - sums[MINUS]). Unless
-# it is WIDE, both sides of its comparison fit 32 bits and the weights include the threshold shift.
+# it is EXTRA, both sides of its comparison fit 32 bits and the weights include the threshold shift.
 # A local binary pattern has no EDGES, but the COLUMNS and ROWS of its corners, and its CODES.
 PLUS, MINUS, WEIGHT = COLUMNS, ROWS, CODES = 0, 8, 16
-EDGES, WIDE, THRESHOLD, BELOW, OTHERWISE, FLOOR, RESTART, SHIFT = range(24, 32)
+EDGES, EXTRA, THRESHOLD, BELOW, OTHERWISE, FLOOR, RESTART, SHIFT = range(24, 32)
 # Each node of a tree has a row too. It votes in the windows whose path has come to that NODE, and
 # sends them on to the NEXT. A ROOT takes every window, and a lone stump is no NODE at all.
 NODE, NEXT_BELOW, NEXT_OTHERWISE = range(32, 35)
@@ -98,8 +98,8 @@ class Workspace(NamedTuple):
 
 
 class Extras(NamedTuple):
-    """One thread's memory for tilted features and trees. Other models have none, and numba then
-    leaves all the code for those out of their kernel.
+    """One thread's memory for tilted features and EXTRA stumps: wide ones, patterns and trees.
+    Other models have none, and numba then leaves all the code for those out of their kernel.
 
     `diagonals` has the two sums that make a row of the tilted integral; `paths` has the node that
     each window of the list has come to.
@@ -162,6 +162,7 @@ def scan_tiles(
     settings: Settings,
     work: Workspace,
     extras: Extras | None,
+    paired: bool | None,
     counting: bool,
     depths: Ints,
 ) -> int:
@@ -170,7 +171,8 @@ def scan_tiles(
     A tile is: level, first column and row of windows, columns and rows of them, index of its first
     pixel, the level's width, and the step between rows that are judged. `pixels` must go on for 32
     bytes past the last level. If `counting`, the stumps that each window meets go to
-    `work.stumps_met` and, unless it is empty, to `depths`.
+    `work.stumps_met` and, unless it is empty, to `depths`. `paired` is None at a stride of 1, so
+    that numba compiles only the code for the model's stride.
     """
     found = 0
     front = min(FRONT_STUMPS, len(stumps))
@@ -189,7 +191,7 @@ def scan_tiles(
             while row < rows and end - band < BAND_BLOCKS:
                 listed = columns if row >= 0 and row % tiles[ticket, 7] == 0 else 0
                 y = row * settings.stride
-                end = _next_row(source, pitch, y, columns, listed, settings, work, end)
+                end = _next_row(source, pitch, y, columns, listed, settings, work, paired, end)
                 if extras is not None:
                     _tilt_rows(y, columns, settings, work, extras)
                 row += 1
@@ -210,14 +212,15 @@ def _next_row(
     listed: int,
     settings: Settings,
     work: Workspace,
+    paired: bool | None,
     end: int,
 ) -> int:
     """Integrate down to the foot of the windows whose top is `y`, and list `listed` of them."""
-    if settings.stride == 2:
+    if paired is not None:
         _integrate_two_rows(source, pitch, y + settings.height - 2, columns, settings, work)
         _slide_squares(source, pitch, y, columns, settings, work)
     end = _list_row(y, listed, settings, work, end)
-    if settings.stride == 1:
+    if paired is None:
         _integrate_row(source, pitch, y + settings.height - 1, columns, settings, work)
     return end
 
@@ -464,19 +467,12 @@ def _run_stumps(
         for block in range(count if counting and stump[COUNTS] else 0):
             met = where(load(scores, block * BLOCK_WORDS, LANES) > DEAD, 1, 0)
             store(work.depths, places[block], load(work.depths, places[block], LANES) + met)
-        if extras is not None and (stump[NODE] or not stump[EDGES]):
+        if extras is not None and stump[EXTRA]:
             count = _vote_extra(stump, sums, places, blocks, pointer(extras.paths, 0), count)
-        elif not stump[WIDE]:
-            if stump[EDGES] <= 4:
-                count = _vote_4(stump, sums, places, blocks, blocks, count)
-            else:
-                count = _vote_6(stump, sums, places, blocks, blocks, count)
-        elif stump[EDGES] <= 3:
-            count = _vote_3_wide(stump, sums, places, blocks, blocks, count)
-        elif stump[EDGES] == 4:
-            count = _vote_4_wide(stump, sums, places, blocks, blocks, count)
+        elif stump[EDGES] <= 4:
+            count = _vote_4(stump, sums, places, blocks, blocks, count)
         else:
-            count = _vote_6_wide(stump, sums, places, blocks, blocks, count)
+            count = _vote_6(stump, sums, places, blocks, blocks, count)
     return start + count
 
 
@@ -485,7 +481,13 @@ def _vote_extra(
     stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, paths: Pointer, count: int
 ) -> int:
     if not stump[NODE]:
-        return _vote_pattern(stump, sums, places, blocks, paths, count)
+        if not stump[EDGES]:
+            return _vote_pattern(stump, sums, places, blocks, paths, count)
+        if stump[EDGES] <= 3:
+            return _vote_3_wide(stump, sums, places, blocks, paths, count)
+        if stump[EDGES] == 4:
+            return _vote_4_wide(stump, sums, places, blocks, paths, count)
+        return _vote_6_wide(stump, sums, places, blocks, paths, count)
     if not stump[EDGES]:
         return _branch_pattern(stump, sums, places, blocks, paths, count)
     if stump[EDGES] <= 3:
