@@ -29,19 +29,21 @@ def portrait_recall(detector, folder):
     return np.mean([found(read_picture(path)) for path in sorted(folder.iterdir())])
 
 
-def tilted_recall(detector):
-    """Of the fddb-dev faces found as they are, the share found when turned each way."""
+def tilted_recall(detector, labels):
+    """Of the faces found as they are, the share found with the picture turned about each."""
 
-    def found(picture, face):
-        return any(overlap(box, face) >= MIN_OVERLAP for box in detector.detect(picture))
+    def found(boxes, face):
+        return any(overlap(box, face) >= MIN_OVERLAP for box in boxes)
 
     results = []
-    for path, [face] in read_labels(DATA / "fddb-dev" / "truth.csv"):
+    for path, faces in read_labels(labels):
         picture = Image.fromarray(read_picture(path))
-        centre = face.x + face.width / 2, face.y + face.height / 2
-        for angle in (-TILT, TILT) if found(picture, face) else ():
-            turned = picture.rotate(angle, Image.Resampling.BILINEAR, center=centre)
-            results.append(found(turned, face))
+        boxes = detector.detect(picture)
+        for face in faces:
+            centre = face.x + face.width / 2, face.y + face.height / 2
+            for angle in (-TILT, TILT) if not face.difficult and found(boxes, face) else ():
+                turned = picture.rotate(angle, Image.Resampling.BILINEAR, center=centre)
+                results.append(found(detector.detect(turned), face))
     return np.mean(results)
 
 
@@ -63,7 +65,9 @@ def main():
         detector = Detector(cascade, threads=1)
         groups = sorted((DATA / "fairface-dev").iterdir())
         print("  " + ", ".join(f"{x.name} {portrait_recall(detector, x):.1%}" for x in groups))
-        print(f"  tilted by {TILT} degrees: {tilted_recall(detector):.1%}")
+        for name in ("wider-dev", "fddb-dev"):
+            recall = tilted_recall(detector, DATA / name / SETS[name])
+            print(f"  {name} tilted by {TILT} degrees: {recall:.1%}")
         photographs = sorted((DATA / "fddb-dev" / "images").iterdir())
         print(f"  {measure_cost(cascade, map(read_picture, photographs), None)}")
 

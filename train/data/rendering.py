@@ -15,7 +15,7 @@ TILE_ZOOM = 1.5
 TILE_MARGIN = 0.3
 # The usual turn of an object, and the furthest of one that is tilted.
 TURN_DEGREES = 4.0
-TILT_DEGREES = 38.0
+TILT_DEGREES = 40.0
 
 Light = NDArray[Any]
 """`[picture, y, x]`, in float32, from 0 for black to 1 for white."""

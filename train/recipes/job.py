@@ -33,7 +33,7 @@ from haarware.train.settings import Settings
 BORDER = 0.2
 MIN_SIDE_FOR_STRIDE = 12
 # The share of objects that are learnt at a steep tilt. Stumps alone cannot afford any.
-TILTED = 0.15
+TILTED = 0.3
 
 
 class Share(NamedTuple):
