@@ -1,6 +1,6 @@
 """The blocks, joined: pixels in, hits out."""
 
-from amaranth import Module, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,6 +14,7 @@ from haarware.hdl.detector.scan.framer import Framer
 from haarware.hdl.detector.scan.pyramid import Pyramid
 from haarware.hdl.detector.scan.row_buffer import RowBuffer
 from haarware.hdl.detector.scan.sequencer import Sequencer
+from haarware.hdl.detector.shedder import PRESSURE, Shedder
 from haarware.hdl.detector.tail.pages import Pages, has_room
 from haarware.hdl.detector.tail.survivors import Survivors
 from haarware.hdl.detector.tail.tail import Tail
@@ -24,7 +25,7 @@ from haarware.hdl.lib.delays import DelayLines
 from haarware.hdl.lib.pipeline import delay, history, register, strobes
 from haarware.hdl.lib.raster import video_beat
 from haarware.hdl.lib.streams import SkidBuffer
-from haarware.hdl.lib.words import OUTPUT_BEAT
+from haarware.hdl.lib.words import OUTPUT_BEAT, SHED
 
 
 class DetectorCore(wiring.Component):
@@ -32,13 +33,13 @@ class DetectorCore(wiring.Component):
 
     Between the sequencer and the survivors' queue nothing ever stalls, so there is no stall
     signal to route. Instead the sequencer stops before it could overrun a waiting window.
+    A core that `sheds` drops windows under `pressure`, so as to keep up with its source.
     """
 
     def __init__(self, plan: CorePlan) -> None:
         self.plan, beat = plan, video_beat(plan.raster.pixels_per_clock)
-        super().__init__(
-            {"video": In(stream.Signature(beat)), "hits": Out(stream.Signature(OUTPUT_BEAT))}
-        )
+        streams = {"video": In(stream.Signature(beat)), "hits": Out(stream.Signature(OUTPUT_BEAT))}
+        super().__init__(streams | ({"pressure": In(PRESSURE)} if plan.sheds else {}))
 
     def elaborate(self, platform: object) -> Module:
         m, plan, at = Module(), self.plan, self.plan.stages
@@ -52,6 +53,7 @@ class DetectorCore(wiring.Component):
         m.submodules.pages = pages = Pages(plan.pages)
         m.submodules.survivors = survivors = Survivors(plan.survivors)
         starts = history(m, order.starts_pass, at.verdict, "starts_at")
+        tag = order.tag.shape()(self._relay(m, order.tag, starts))
         m.d.comb += [
             pages.stored.eq(valid[at.verdict - plan.pages.latency]),
             pages.judged.eq(valid[at.verdict]),
@@ -59,9 +61,13 @@ class DetectorCore(wiring.Component):
             survivors.location.eq(pages.location),
             survivors.valid.eq(valid[at.verdict]),
             survivors.starts_pass.eq(starts[at.verdict]),
-            survivors.tag.eq(self._relay(m, order.tag, starts)),
+            survivors.tag.eq(tag),
             survivors.verdicts.eq(verdicts),
         ]
+        windows = survivors.o
+        if plan.sheds:
+            self._mute(m, survivors, tag)
+            windows = self._shed_survivors(m, survivors)
         held = [
             (survivors.waiting, survivors.oldest_page),
             (survivors.o.valid, survivors.o.payload.location.page),
@@ -76,7 +82,7 @@ class DetectorCore(wiring.Component):
             outcomes = ranker.i
         if plan.tail:
             m.submodules.tail = tail = Tail(plan.tail)
-            wiring.connect(m, survivors.o, tail.i)
+            wiring.connect(m, windows, tail.i)
             wiring.connect(m, self._network(m, tail) if plan.network else tail.o, outcomes)
             m.d.comb += [
                 tail.write.valid.eq(valid[at.sums]),
@@ -85,7 +91,7 @@ class DetectorCore(wiring.Component):
             ]
             held += [(engine.busy, engine.page) for engine in tail.engines]
         else:
-            _report_every_survivor(m, survivors.o, outcomes)
+            _report_every_survivor(m, windows, outcomes)
         m.d.comb += sequencer.room.eq(has_room(m, plan.pages, pages.next_page, held))
         return m
 
@@ -95,10 +101,43 @@ class DetectorCore(wiring.Component):
         m.submodules.proposer = proposer = Proposer(self.plan.proposer)
         m.submodules.network = network = NetworkCore(self.plan.network)
         wiring.connect(m, tail.o, proposer.i)
-        wiring.connect(m, proposer.proposals, network.i)
+        dropped = Signal()
+        if self.plan.sheds:
+            m.submodules.hit_shedder = shedder = Shedder(
+                self.plan.network.hits.proposal, "mark", lambda hit: hit.score, may_withdraw=True
+            )
+            wiring.connect(m, proposer.proposals, shedder.i)
+            wiring.connect(m, shedder.o, network.i)
+            m.d.comb += shedder.pressure.eq(self.pressure)
+            m.d.sync += dropped.eq(shedder.dropping)
+        else:
+            wiring.connect(m, proposer.proposals, network.i)
         wiring.connect(m, network.o, proposer.results)
-        m.d.comb += [tail.send.eq(proposer.send), network.pixels.eq(tail.pixels)]
+        m.d.comb += [
+            tail.send.eq(proposer.send & ~dropped),
+            tail.drop.eq(dropped),
+            network.pixels.eq(tail.pixels),
+        ]
         return proposer.o
+
+    def _shed_survivors(self, m: Module, survivors: Survivors) -> stream.Interface:
+        """Before a network only swamping sheds here: the stumps' whole score is a better guide."""
+        score = None if self.plan.network else lambda survivor: survivor.verdict.slack
+        m.submodules.survivor_shedder = shedder = Shedder(
+            self.plan.survivors.survivor, "faults", score, may_withdraw=False
+        )
+        wiring.connect(m, survivors.o, shedder.i)
+        m.d.comb += shedder.pressure.eq(self.pressure)
+        return shedder.o
+
+    def _mute(self, m: Module, survivors: Survivors, tag: data.View) -> None:
+        """While swamped nothing is queued, or a frame of survivors could still slow the scan."""
+        swamped, muted = register(m, self.pressure.swamped, "swamped"), Signal()
+        ended = strobes(m, survivors.valid & survivors.starts_pass & tag.end, 1, "ended")[-1]
+        m.d.sync += muted.eq(swamped & survivors.valid & ~tag.end | muted & ~ended)
+        m.d.comb += survivors.tag.faults.eq(tag.faults | Mux(muted, SHED, 0))
+        with m.If(swamped):
+            m.d.comb += [verdict.alive.eq(0) for verdict in survivors.verdicts]
 
     def _scan(self, m: Module) -> tuple[Sequencer, data.View]:
         """From the video to the new pixels of each ordered column."""

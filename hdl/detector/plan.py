@@ -19,6 +19,7 @@ from haarware.hdl.detector.scan.pyramid import PyramidSpec
 from haarware.hdl.detector.scan.row_buffer import RowBufferSpec
 from haarware.hdl.detector.scan.schedule import Schedule
 from haarware.hdl.detector.scan.sequencer import SequencerSpec
+from haarware.hdl.detector.shedder import Shedder
 from haarware.hdl.detector.steps import Judging, StumpStep, cascade_steps
 from haarware.hdl.detector.tail.engine import EngineSpec, result_layout
 from haarware.hdl.detector.tail.pages import ROOM_LATENCY, PagesSpec
@@ -59,6 +60,9 @@ class CoreStages(NamedTuple):
 
 
 class CorePlan:
+    # Whether the source cannot wait.
+    sheds = False
+
     def __init__(
         self,
         cascade: Cascade,
@@ -211,6 +215,11 @@ class CorePlan:
         hit, cascade = result_layout(self.survivors.survivor, self.steps), self.cascade
         return ReporterSpec(hit, cascade.score_shift, cascade.score_base, self.schedule.windows)
 
+    def _shedding_cost(self) -> Cost:
+        if self.network:
+            return Shedder.cost(0) + Shedder.cost(self.network.hits.score_bits)
+        return Shedder.cost(self.front.verdict["slack"].width)
+
     def costs(self) -> dict[str, Cost]:
         """What each block is made of."""
         fabric, contrast_bits = self.fabric, self.spreading.fronts * self.judging.contrast_bits
@@ -233,6 +242,7 @@ class CorePlan:
             **({"ranker": self.ranker.cost()} if self.ranker else {}),
             **({"proposer": self.proposer.cost()} if self.proposer else {}),
             **({"network": NetworkCore.cost(self.network, fabric)} if self.network else {}),
+            **({"shedders": self._shedding_cost()} if self.sheds else {}),
             "reporter": self.reporter.cost(),
             "joints": joints + self.front_inputs.cost(fabric, contrasts=contrast_bits),
         }

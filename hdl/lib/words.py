@@ -23,7 +23,9 @@ class Fault(enum.IntFlag):
     OVERFLOW = 8
 
 
-FAULT_BITS = len(Fault)
+# Not a fault of the video: the frame overloaded the circuit, and may lack hits.
+SHED = 64
+FAULT_BITS = SHED.bit_length()
 
 _HIT_FIELDS = [HIT_WORD[name] for name in ("level", "x", "y", "score", "class_index")]
 

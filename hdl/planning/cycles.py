@@ -1,5 +1,6 @@
 """Predicts a circuit's cycles on a picture, from how many stumps each window needs."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -140,6 +141,20 @@ class Workload:
         return Prediction(
             max(scanned, received, weighed, int(judging.sum()) // len(units_free)), backlog
         )
+
+    def reserve(self, plan: Plan, cycles_per_beat: float) -> int:
+        """The most beats by which a camera's backlog can grow once the core sheds every window."""
+        camera, raster = plan.options.camera, plan.raster
+        assert camera
+        period = plan.lanes * camera.total.width / raster.pixels_per_clock * cycles_per_beat
+        freed = np.cumsum(self._widths + plan.schedule.pass_gap)[self._takes_slot]
+        # How much later than the camera's rows each slot is freed, and the most that that grows.
+        lateness = np.append(0, freed) - period * np.arange(len(freed) + 1)
+        slipping = float((lateness[1:] - np.minimum.accumulate(lateness[:-1])).max())
+        # Windows that are already queued go at one in two cycles, and the engines finish theirs.
+        draining = 2 * plan.pages.depth * plan.spreading.fronts // plan.spreading.stride
+        draining += plan.tail.most_cycles if plan.tail else 0
+        return ceil((slipping + period + draining) / period * plan.lanes * raster.beats_per_line)
 
 
 def _survivor_latency(plan: Plan) -> int:

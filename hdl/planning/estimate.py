@@ -103,18 +103,21 @@ class Estimator:
             worst_case + plan.longest_silence,
         )
 
-    def backlog(self, options: Options, clock_mhz: float, crowding: float = CROWDING) -> int:
-        """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample.
-
-        With no `crowding` at all, they are those that the scan alone makes wait.
-        """
+    def backlog(self, options: Options, clock_mhz: float) -> int:
+        """The most beats that wait in a camera's buffer, in a crowd or in a crowded sample."""
         plan = self._plan(options)
         assert options.camera
         pace = clock_mhz / options.camera.clock_mhz
         return max(
-            load.predict(plan, crowding=crowding, cycles_per_beat=pace).backlog
+            load.predict(plan, crowding=CROWDING, cycles_per_beat=pace).backlog
             for load in self._crowd_loads(plan.lanes, options.unrolled)
         )
+
+    def reserve(self, options: Options, clock_mhz: float) -> int:
+        """The beats of a camera's buffer that the scan alone may need."""
+        assert options.camera
+        load, *_ = self._crowd_loads(options.lanes, options.unrolled)
+        return load.reserve(self._plan(options), clock_mhz / options.camera.clock_mhz)
 
     @cached_property
     def _depths(self) -> list[Depths]:

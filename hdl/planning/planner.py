@@ -27,6 +27,8 @@ MULTIPLIER_TRIES = 3
 # Past this many lines, a faster circuit is better value than a deeper camera buffer.
 MOST_BUFFERED_LINES = 24
 MIN_BUFFER_DEPTH = 512
+# How much worse than shedding windows it is if even that may not save every pixel.
+LOSING_PIXELS = 1024
 # A longer front shortens the engines' program, which can free this many blocks in each.
 ROM_BLOCKS_SAVED = 2
 
@@ -51,7 +53,7 @@ class Goal:
 
 class Choice(NamedTuple):
     estimate: Estimate
-    # With a camera: the beats that wait in a crowd, and how many buffers they would fill.
+    # With a camera: the beats that wait in a crowd, and how many times too many to shed none.
     backlog: int | None = None
     overflow: float = 1
 
@@ -185,12 +187,19 @@ class Planner:
         if not options.camera:
             return Choice(self.estimator.estimate(options))
         backlog, line = self.estimator.backlog(options, goal.clock_mhz), self.plain.beats_per_line
-        wanted = min(backlog + line, MOST_BUFFERED_LINES * line)
-        depth = max(2 ** wanted.bit_length(), MIN_BUFFER_DEPTH)
+        reserve = self.estimator.reserve(options, goal.clock_mhz)
+        # Shedding begins when half of what the reserve leaves is full.
+        wanted = max(min(2 * backlog + reserve, MOST_BUFFERED_LINES * line), reserve * 8 // 7)
+        depth = max(2 ** min(wanted.bit_length(), 20), MIN_BUFFER_DEPTH)
         while goal.shortfalls(self.estimator.resources(options.with_buffer(depth))):
             depth //= 2
-        overflow = 1 if options.camera.buffer_depth else max(backlog / depth, 1)
-        return Choice(self.estimator.estimate(options.with_buffer(depth)), backlog, overflow)
+        sized = options.with_buffer(depth, reserve)
+        assert sized.camera
+        pressing, swamping = sized.camera.shedding_levels
+        overflow = 1 if options.camera.buffer_depth else max(backlog / pressing, 1)
+        if not options.camera.buffer_depth and swamping + reserve > depth:
+            overflow *= LOSING_PIXELS
+        return Choice(self.estimator.estimate(sized), backlog, overflow)
 
     def _refusal(self, goal: Goal) -> str:
         request = f"{self.plain.frame}" + (f" at {goal.fps:g} fps" if goal.fps else "")

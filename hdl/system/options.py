@@ -20,7 +20,8 @@ Megahertz = Annotated[float, Field(ge=0.1, le=1000)]
 class Camera(BaseModel):
     """A source that cannot wait. `total` is the frame with its blanking, such as 800x525.
 
-    `buffer_depth` is in beats; by default it is sized for a crowded frame.
+    `buffer_depth` is in beats; by default it is sized for a crowded frame. `reserve` is the part
+    of it that the scan itself may need; by default it is worked out from the two clocks.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -28,6 +29,15 @@ class Camera(BaseModel):
     clock_mhz: Megahertz
     total: Size
     buffer_depth: Annotated[int, Field(ge=16, le=2**20)] | None = None
+    reserve: Annotated[int, Field(ge=0)] | None = None
+
+    @property
+    def shedding_levels(self) -> tuple[int, int]:
+        """The beats in the buffer past which the core sheds its weaker windows, and then all."""
+        assert self.buffer_depth
+        reserve = self.buffer_depth // 4 if self.reserve is None else self.reserve
+        most = max(self.buffer_depth - reserve, self.buffer_depth // 8)
+        return most // 2, most
 
 
 class Options(CoreOptions):
@@ -75,11 +85,12 @@ class Options(CoreOptions):
         width, height = self.camera.total
         return self.camera.clock_mhz * 1e6 / (width // self.pixels_per_clock * height)
 
-    def with_buffer(self, depth: int) -> Self:
-        """With this depth for a camera's buffer, unless it has one."""
-        if not self.camera or self.camera.buffer_depth:
+    def with_buffer(self, depth: int, reserve: int | None = None) -> Self:
+        """With this depth and reserve for a camera's buffer, unless it has its own."""
+        if not self.camera:
             return self
-        camera = self.camera.model_copy(update={"buffer_depth": depth})
+        own = self.camera.model_dump(include={"buffer_depth", "reserve"}, exclude_none=True)
+        camera = self.camera.model_copy(update={"buffer_depth": depth, "reserve": reserve} | own)
         return self.model_copy(update={"camera": camera})
 
     @classmethod

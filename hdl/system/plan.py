@@ -30,6 +30,7 @@ class Plan(CorePlan):
         if cascade.colour and not options.rgb:
             raise InputError("this model looks at colour, so its circuit must take RGB video")
         self.options, self.target = options, options.part.target
+        self.sheds = bool(options.camera)
         super().__init__(cascade, options, self.target.fabric, steps)
 
     @property

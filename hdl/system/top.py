@@ -76,7 +76,7 @@ class DetectorTop(wiring.Component):
 
         mixer = ChannelMixer(self.plan.channel) if options.rgb else None
         if options.camera:
-            self._from_camera(m, core.video, mixer, control, overlay)
+            self._from_camera(m, core, mixer, control, overlay)
         else:
             self._from_stream(m, core.video, mixer, control, overlay)
         plain = not (options.boxes or options.registers)
@@ -105,17 +105,23 @@ class DetectorTop(wiring.Component):
     def _from_camera(
         self,
         m: Module,
-        video: stream.Interface,
+        core: DetectorCore,
         mixer: ChannelMixer | None,
         control: Control | None,
         overlay: Overlay | None,
     ) -> None:
         """The core and the overlay each have a buffer, so that neither can hold up the other."""
-        assert self.plan.camera, "sized by the planner"
+        assert self.plan.camera and self.plan.options.camera, "sized by the planner"
         m.submodules.camera = camera = CameraBuffer(self.plan.camera, mixer)
         m.d.comb += camera.clock.eq(getattr(self, PIXEL_CLOCK))
         connect_axis(m, self, VIDEO, camera.i)
-        wiring.connect(m, camera.o, self._gate(m, video, control, None) if control else video)
+        video = self._gate(m, core.video, control, None) if control else core.video
+        wiring.connect(m, camera.o, video)
+        pressing, swamping = self.plan.options.camera.shedding_levels
+        m.d.sync += [
+            core.pressure.pressed.eq(camera.level > pressing),
+            core.pressure.swamped.eq(camera.level > swamping),
+        ]
         if not overlay:
             return
         m.submodules.bypass = bypass = CameraBuffer(self.plan.bypass)

@@ -25,7 +25,7 @@ class CameraSpec:
 
     def cost(self, fabric: Fabric) -> Cost:
         rams = fabric.block_count(video_beat(self.beat_bytes).size, self.depth)
-        return Cost(luts=160, adder_bits=70, chains=5, flip_flops=170, rams=rams)
+        return Cost(luts=180, adder_bits=110, chains=8, flip_flops=190, rams=rams)
 
 
 class CameraBuffer(wiring.Component):
@@ -33,13 +33,15 @@ class CameraBuffer(wiring.Component):
 
     In place of beats that do not fit go markers: one that ends the frame in progress with a
     fault, and one for each frame whose start was dropped. A `mixer` works on `clock` too, so that
-    the buffer need not hold RGB.
+    the buffer need not hold RGB. `level` is how many beats wait, a few cycles late.
     """
 
     def __init__(self, spec: CameraSpec, mixer: ChannelMixer | None = None) -> None:
         self.depth, beat = spec.depth, stream.Signature(video_beat(spec.beat_bytes))
         self.mixer, given = mixer, mixer.i.signature.flip() if mixer else beat
-        super().__init__({"clock": In(1), "i": In(given), "o": Out(beat)})
+        super().__init__(
+            {"clock": In(1), "i": In(given), "o": Out(beat), "level": Out(range(2 * spec.depth))}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m, layout = Module(), self.o.payload.shape()
@@ -80,6 +82,7 @@ class CameraBuffer(wiring.Component):
             owed_frames.eq(owed_frames + missed - repaid),
         ]
 
+        m.d.sync += self.level.eq(queue.r_level)
         m.submodules.head = head = StreamRegister(layout)
         wiring.connect(m, head.o, wiring.flipped(self.o))
         m.d.comb += [

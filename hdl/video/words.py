@@ -8,6 +8,7 @@ from amaranth.lib import data
 from numpy.typing import NDArray
 
 from haarware.grouping import Box
+from haarware.hdl.lib.words import SHED as _SHED
 from haarware.hdl.lib.words import Fault
 
 PLACE_WORD = data.StructLayout({"x": 16, "y": 16, "width": 16, "height": 16})
@@ -26,7 +27,7 @@ class Flag(enum.IntFlag):
     OVERFLOW = Fault.OVERFLOW
     TOO_MANY_HITS = 16
     TOO_MANY_BOXES = 32
-    SHED = 64
+    SHED = _SHED
 
 
 def box_words(boxes: Sequence[Box], classes: Sequence[str] = ()) -> NDArray[np.uint64]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from haarware.hdl.detector.generate import generate
-from haarware.hdl.lib.words import Fault
+from haarware.hdl.lib.words import SHED, Fault
 from haarware.sim.detector import frame_beats, verify
 from haarware.sim.streams import BeatFlag
 from support.cascades import random_cascade, random_picture
@@ -67,6 +67,6 @@ def test_overflow_is_flagged_and_every_frame_still_ends(camera, trouble):
     rest = slow.copy()
     slow[::100] = frame
     packets = camera.run([*[frame] * 8, rest, slow], 9, **trouble)
-    assert {faults(packet) for packet in packets} == {0, Fault.OVERFLOW}
+    assert {faults(packet) & ~SHED for packet in packets} == {0, Fault.OVERFLOW}
     assert not faults(packets[-1])
     camera.assert_good([packet for packet in packets if not faults(packet)])

@@ -115,6 +115,7 @@ class Engine(wiring.Component):
     """The caller must not overwrite the window that starts in `page` while the engine is `busy`.
 
     One that reads windows out waits, once its result is taken, for `send`, and then gives `pixels`.
+    `drop` frees it without them.
     """
 
     def __init__(self, spec: EngineSpec) -> None:
@@ -125,6 +126,7 @@ class Engine(wiring.Component):
                 "survivor": In(stream.Signature(spec.survivor)),
                 "result": Out(stream.Signature(spec.result)),
                 "send": In(1),
+                "drop": In(1),
                 "pixels": Out(pixel_beat(PORTS)),
                 "busy": Out(1),
                 "page": Out(spec.weigher.pages.location["page"].shape),
@@ -173,10 +175,10 @@ class Engine(wiring.Component):
         return m
 
     def _send(self, m: Module, weigher: Weigher, idle: Signal) -> None:
-        waiting = Signal()
-        m.d.sync += waiting.eq((self.result.valid & self.result.ready) | (waiting & ~self.send))
+        waiting, answered = Signal(), self.send | self.drop
+        m.d.sync += waiting.eq((self.result.valid & self.result.ready) | (waiting & ~answered))
         m.d.comb += [weigher.read.eq(waiting & self.send), self.pixels.eq(weigher.pixels)]
-        with m.If(weigher.was_read):
+        with m.If(weigher.was_read | waiting & self.drop):
             m.d.sync += idle.eq(1)
 
     def _fetch(self, m: Module, idle: Value, advance: Value) -> data.View:

@@ -59,7 +59,7 @@ class Tail(wiring.Component):
     """A frame's end waits for all of its hits. The ready of `o` must be registered.
 
     Where engines read windows out, `send` gets the `pixels` of the last hit. It must come at least
-    two cycles after that hit, and two before the next.
+    two cycles after that hit, and two before the next. `drop` in its place forgets that hit.
     """
 
     def __init__(self, spec: TailSpec) -> None:
@@ -69,6 +69,7 @@ class Tail(wiring.Component):
                 "write": In(spec.engine.weigher.ring.write),
                 "i": In(stream.Signature(spec.engine.survivor)),
                 "send": In(1),
+                "drop": In(1),
                 "pixels": Out(pixel_beat(PORTS)),
                 "o": Out(stream.Signature(outcome_layout(spec.result))),
             }
@@ -105,7 +106,9 @@ class Tail(wiring.Component):
 
         if self.spec.engine.reads_out:
             send = strobes(m, self.send, 1, "send")[-1]
+            drop = strobes(m, self.drop, 1, "drop")[-1]
             m.d.comb += [engine.send.eq(send) for engine in self.engines]
+            m.d.comb += [engine.drop.eq(drop) for engine in self.engines]
             beats = any_of([engine.pixels.as_value() for engine in self.engines])
             m.d.comb += self.pixels.eq(register(m, beats, "beat"))
             m.d.comb += self.pixels.valid.eq(strobes(m, beats[0], 1, "beat_valid")[-1])
