@@ -7,24 +7,18 @@ DATA holds `mit-cmu`. Its most crowded pictures follow each other with VGA timin
 import argparse
 from pathlib import Path
 
-from haarware import Box, Detector
+from haarware import Detector
 from haarware.geometry import Size
 from haarware.grouping import group_for
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.detector.scenes import fit
 from haarware.hdl.tools import scratch_folder
 from haarware.media.pictures import as_grey, find_pictures
+from haarware.scoring import overlap
 from haarware.sim.detector import verify
 
 VGA, TOTAL, PICTURES = Size(640, 480), Size(800, 525), 5
 RATES = {"LFE5U-85F-8": 60, "LFE5U-25F-6": 30}
-
-
-def overlap(first: Box, second: Box) -> float:
-    across = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
-    down = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
-    shared = max(across, 0) * max(down, 0)
-    return shared / (first.width * first.height + second.width * second.height - shared)
 
 
 def main() -> None:
