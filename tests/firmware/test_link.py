@@ -11,17 +11,20 @@ import pytest
 from haarware.detector import Detector
 from haarware.errors import InputError
 from haarware.firmware.detector import BoardDetector
+from haarware.firmware.driver import write_driver
 from haarware.firmware.link import host
 from haarware.firmware.link.host import Link, LinkError
 from haarware.firmware.link.packets import IDENTITY, Kind, Packet, Unframer
 from haarware.firmware.verify import verify_board
 from haarware.firmware.virtual import virtual_board
 from haarware.hdl.detector.generate import generate
+from haarware.hdl.lib.words import word_hits
 from haarware.model.cascade import Colour
-from support import oracle
+from support import c_driver, oracle
 from support.cable import Cable
 from support.cascades import accept_all
-from support.networks import changed
+from support.needs import needs_tool
+from support.networks import changed, with_network
 from support.spots import SPOTS, spotted
 
 PICTURE = spotted(0, 70, 50)
@@ -300,3 +303,34 @@ def test_a_colour_model_with_its_own_box_gives_what_software_does(tmp_path):
         with BoardDetector(model, board.port) as detector:
             for part in picture, picture[:15, :22]:
                 assert detector.detect(part) == software.detect(part) != []
+
+
+@needs_tool("cc")
+def test_classes_from_a_network_reach_the_host_and_the_driver(tmp_path):
+    rng, plans = np.random.default_rng(0), [[((2, 2), 2, 3)]]
+    shape = {"classes": 3, "boxes": [(9, 4), (6, 6), (3, 8)], "stride": 2, "border": 3}
+    model = with_network(
+        rng, changed(SPOTS, min_score=0), plans=plans, corrects=True, keep=0.9, **shape
+    )
+    design = generate(model, (40, 30), tmp_path, multipliers=2, registers=True)
+    picture = spotted(1, 44, 34, spots=40)[2:-2, 2:-2]
+    wanted = Detector(model).detect(picture)
+    assert len({box.class_name for box in wanted}) > 1
+    with virtual_board(design) as board:
+        with BoardDetector(model, board.port) as detector:
+            assert list(map(repr, detector.detect(picture))) == list(map(repr, wanted))
+        with Link(board.port) as link:
+            words = link.run(picture)
+    assert word_hits(words[:-1], with_class=True)[:, 1:3].min() < 0
+
+    folder = write_driver(design.folder)
+    (folder / "identity.c").write_text(
+        '#include "haarware.h"\n#include "haarware_detector_identity.h"\n'
+        "const haarware_identity expected_identity = HAARWARE_DETECTOR_IDENTITY;\n"
+    )
+    library = c_driver.load_driver(c_driver.compile_driver(folder))
+    core = c_driver.Detector(identity=c_driver.Identity.in_dll(library, "expected_identity"))
+    status, _, frame = c_driver.decode(library, core, words)
+    assert status == c_driver.Status.OK
+    found = [tuple(box.values()) for box in frame.boxes[: frame.count]]
+    assert found == [(*box, model.classes.index(box.class_name)) for box in wanted]

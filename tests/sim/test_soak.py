@@ -14,12 +14,14 @@ from haarware.hdl.detector.generate import design_plan, generate
 from haarware.hdl.detector.scenes import mosaic, portrait
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.system.reference import Reference
+from haarware.hdl.system.reference import Reference, with_channels
 from haarware.model.file import load_model
+from haarware.model.network import Network
 from haarware.sim.comparison import word_differences
 from haarware.sim.detector import frame_beats, run_detector, verify
 from haarware.sim.streams import Conditions
 from support.cascades import PAINTERS, accept_all, extreme_pictures, random_cascade
+from support.networks import changed, random_model, straining_stage
 
 CONFIGURATIONS = int(os.environ.get("HAARWARE_SOAK", 3))
 CYCLES_EACH = 5_000_000 if "HAARWARE_SOAK" in os.environ else 100_000
@@ -40,11 +42,16 @@ class Draw:
             shape = self.between(1, 4), self.between(1, 5), rng.uniform(0.3, 0.9)
             telling = shape[0] * shape[1] <= 15 and rng.random() < 0.5
             self.cascade = random_cascade(rng, window, *shape, telling=telling)
+        self.multipliers = 64
+        if seed % 2 and not self.faces:
+            self.extend()
         width, height = self.cascade.window
         pixels = int(rng.choice([1, 1, 1, 2, 3, 4, 8]))
         # Boxes are exact only while the hits fit, and grouping many of them is slow.
         boxes = rng.random() < 0.15
         widest, tallest = (width + 50, height + 30) if boxes else (200, 80)
+        if self.cascade.network:
+            widest, tallest = width + 24, height + 16
         beats = -(-self.between(width + 30 * self.faces, widest) // pixels)
         self.frame = Size(beats * pixels, self.between(height + 8 + 20 * self.faces, tallest))
         roomy = self.frame.width > 2 * width and self.frame.height > 2 * height
@@ -53,13 +60,36 @@ class Draw:
             "engines": int(rng.choice([1, 1, 2, 3])),
             "lanes": min(int(rng.choice([1, 1, 1, 1, 2, 2, 3, 4, 5, 8])), height - 1),
             "pixels_per_clock": pixels,
+            "multipliers": self.multipliers,
             "max_size": 3 * width if rng.random() < 0.2 else None,
             "min_size": width + 1 if rng.random() < 0.2 and roomy else None,
         }
+        if self.cascade.colour:
+            self.options |= {"rgb": True, "pixels_per_clock": 1}
         if boxes:
             self.options |= {name: rng.random() < 0.5 for name in ("overlay", "registers")}
-            self.options |= {"boxes": True, "max_hits": 8192, "rgb": pixels < 3}
+            self.options |= {
+                "boxes": True,
+                "max_hits": 8192,
+                "rgb": self.options["pixels_per_clock"] < 3,
+            }
         self.sample = self.picture()
+
+    def extend(self):
+        """Add a random choice of format 2. Some networks have sums at their bounds."""
+        rng, window = self.rng, self.cascade.window
+        if rng.random() < 0.25:
+            grid = {"stride": self.between(1, 2), "border": self.between(0, min(window) // 2)}
+            self.cascade = changed(self.cascade, **grid)
+            return
+        self.cascade = random_model(rng, (min(window.width, 12), window.height))
+        self.multipliers = int(rng.choice([2, 4, 8, 16, 32, 64, 128]))
+        if rng.random() < 0.25:
+            sign, shift = int(rng.choice([-1, 1])), int(rng.choice([3, 16]))
+            stage = straining_stage(self.cascade.window, sign, shift=shift)
+            stages = (stage, *self.cascade.network.stages[-1:])
+            fields = dict(self.cascade.network) | {"stages": stages}
+            self.cascade = changed(self.cascade, network=Network(**fields))
 
     @classmethod
     def that_finds_something(cls, seed):
@@ -79,12 +109,15 @@ class Draw:
             side = self.between(36, 64)
             return mosaic(cycle([portrait()[60:380, 100:420]]), self.frame, Size(side, side))
         paint = self.rng.choice(PAINTERS, p=[0.4, 0.35, 0.15, 0.1])
+        if self.cascade.colour:
+            return np.dstack([paint(self.rng, *self.frame) for _ in range(3)])
         return paint(self.rng, *self.frame)
 
 
 def check_blocked_output(design, pictures):
     """No word is taken until the circuit has had time for a whole frame."""
     plan = design_plan(design)
+    pictures = [with_channels(plan.options, picture) for picture in pictures]
     trace = run_detector(
         plan,
         design.verilog(),
@@ -94,7 +127,8 @@ def check_blocked_output(design, pictures):
     )
     assert trace.failure is None
     for packet, picture in zip(trace.packets, pictures, strict=True):
-        assert not list(word_differences(packet.words, Reference(plan).expected(picture)))
+        expected = Reference(plan).expected(picture)
+        assert not list(word_differences(packet.words, expected, plan.cascade.classes))
     return trace.cycles
 
 
