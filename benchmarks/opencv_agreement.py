@@ -17,8 +17,8 @@ from haarware.media.pictures import find_pictures
 from haarware.reference import Scanner
 
 # From each of the two sets.
-PICTURES = 30
-MOST_WINDOWS = 8000
+PICTURES = 60
+MOST_WINDOWS = 20_000
 
 
 def near_misses(cascade, pictures):

@@ -24,6 +24,7 @@ def settings_table(cascade: Cascade) -> tiles.Settings:
         cascade.score_shift,
         0 if cascade.ranking else cascade.score_base,
         "tilted" in cascade.extensions,
+        cascade.min_contrast > 0 or not all(node.codes for node in cascade.nodes),
     )
 
 
@@ -40,6 +41,8 @@ def stump_table(cascade: Cascade) -> NDArray[np.int32]:
             )
             tree[0][tiles.COUNTS] = True
             if stump.floor is not None:
+                # A tree's nodes reject nothing, so a row with no votes follows with the floor.
+                tree += [[0] * tiles.STUMP_WORDS] if any(stump.branches) else []
                 tree[-1][tiles.FLOOR] = stump.floor
             rows += tree
         rows[0][tiles.RESTART] = not stage.carry

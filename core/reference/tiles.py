@@ -78,6 +78,7 @@ class Settings(NamedTuple):
     score_shift: int
     score_base: int
     tilted: bool
+    needs_contrast: bool
 
 
 class Workspace(NamedTuple):
@@ -176,6 +177,8 @@ def scan_tiles(
     """
     found = 0
     front = min(FRONT_STUMPS, len(stumps))
+    while front < len(stumps) and stumps[front, NODE] > ROOT:  # Paths last only for one run.
+        front += 1
     while found <= TILE_WINDOWS:
         ticket = take_ticket(tickets)
         if ticket >= len(tiles):
@@ -401,17 +404,18 @@ def _list_row(y: int, columns: int, settings: Settings, work: Workspace, end: in
     area = (settings.width - 2) * (settings.height - 2)
     left, right = _corner_index(1, 0, settings), _corner_index(settings.width - 1, 0, settings)
     for x in range(0, columns, LANES):
-        place = y * settings.row_words + x
-        top = place + settings.row_words
-        bottom = top + (settings.height - 2) * settings.row_words
-        total = (
-            load(work.sums, bottom + right, LANES)
-            - load(work.sums, bottom + left, LANES)
-            - load(work.sums, top + right, LANES)
-            + load(work.sums, top + left, LANES)
-        )
-        squares = load(work.squares, x + right, LANES) - load(work.squares, x + left, LANES)
-        contrast = _root_of_spread(area, squares, total) >> settings.contrast_shift
+        place, contrast = y * settings.row_words + x, load(_LANE_NUMBERS, 0, LANES) & 0
+        if settings.needs_contrast:
+            top = place + settings.row_words
+            bottom = top + (settings.height - 2) * settings.row_words
+            total = (
+                load(work.sums, bottom + right, LANES)
+                - load(work.sums, bottom + left, LANES)
+                - load(work.sums, top + right, LANES)
+                + load(work.sums, top + left, LANES)
+            )
+            squares = load(work.squares, x + right, LANES) - load(work.squares, x + left, LANES)
+            contrast = _root_of_spread(area, squares, total) >> settings.contrast_shift
         alive = (contrast > settings.min_contrast - 1) & (
             load(_LANE_NUMBERS, 0, LANES) < columns - x
         )
@@ -470,9 +474,9 @@ def _run_stumps(
         if extras is not None and stump[EXTRA]:
             count = _vote_extra(stump, sums, places, blocks, pointer(extras.paths, 0), count)
         elif stump[EDGES] <= 4:
-            count = _vote_4(stump, sums, places, blocks, blocks, count)
+            count = _vote_4(stump, sums, places, blocks, count)
         else:
-            count = _vote_6(stump, sums, places, blocks, blocks, count)
+            count = _vote_6(stump, sums, places, blocks, count)
     return start + count
 
 
@@ -482,19 +486,21 @@ def _vote_extra(
 ) -> int:
     if not stump[NODE]:
         if not stump[EDGES]:
-            return _vote_pattern(stump, sums, places, blocks, paths, count)
+            return _vote_pattern(stump, sums, places, blocks, count)
         if stump[EDGES] <= 3:
-            return _vote_3_wide(stump, sums, places, blocks, paths, count)
+            return _vote_3_wide(stump, sums, places, blocks, count)
         if stump[EDGES] == 4:
-            return _vote_4_wide(stump, sums, places, blocks, paths, count)
-        return _vote_6_wide(stump, sums, places, blocks, paths, count)
+            return _vote_4_wide(stump, sums, places, blocks, count)
+        return _vote_6_wide(stump, sums, places, blocks, count)
     if not stump[EDGES]:
-        return _branch_pattern(stump, sums, places, blocks, paths, count)
-    if stump[EDGES] <= 3:
-        return _branch_3(stump, sums, places, blocks, paths, count)
-    if stump[EDGES] == 4:
-        return _branch_4(stump, sums, places, blocks, paths, count)
-    return _branch_6(stump, sums, places, blocks, paths, count)
+        _branch_pattern(stump, sums, places, blocks, paths, count)
+    elif stump[EDGES] <= 3:
+        _branch_3(stump, sums, places, blocks, paths, count)
+    elif stump[EDGES] == 4:
+        _branch_4(stump, sums, places, blocks, paths, count)
+    else:
+        _branch_6(stump, sums, places, blocks, paths, count)
+    return count
 
 
 def _haar_test(edges: int, wide: bool) -> Callable[..., Lanes]:
@@ -555,19 +561,16 @@ def _row_of_cells(corner: Pointer, columns: Lanes, row: int) -> tuple[Lanes, Lan
     return b - a, c - b, d - c
 
 
-def _voter(test: Callable[..., Lanes], branching: bool = False) -> Callable[..., int]:
+def _voter(test: Callable[..., Lanes]) -> Callable[..., int]:
     """The loop for one kind of stump. Its kind is a constant, so the loop has no tests for it."""
 
     @inlined
-    def vote(
-        stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, paths: Pointer, count: int
-    ) -> int:
+    def vote(stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, count: int) -> int:
         """Add a stump's votes to `count` blocks, and return how many survive."""
         scores = pointer(blocks, SCORES)
         table = load(stump, PLUS, 8), load(stump, MINUS, 8), load(stump, WEIGHT, 8)
         threshold, floor = stump[THRESHOLD], stump[FLOOR]
         vote_below, vote_otherwise = stump[BELOW], stump[OTHERWISE]
-        node, next_below, next_otherwise = stump[NODE], stump[NEXT_BELOW], stump[NEXT_OTHERWISE]
         real_threshold = threshold / (1 << stump[SHIFT])
         kept = 0
         for first in range(0, count, 64):
@@ -577,11 +580,6 @@ def _voter(test: Callable[..., Lanes], branching: bool = False) -> Callable[...,
                 corner = pointer(sums, places[block])
                 below = test(corner, contrast, table, threshold, real_threshold)
                 votes = where(below, vote_below, vote_otherwise)
-                if branching:  # Only a tree's last node has a floor, so no block has moved.
-                    path = load(paths, block * LANES, LANES) if node > ROOT else (votes & 0) + ROOT
-                    onward = where(below, next_below, next_otherwise)
-                    store(paths, block * LANES, where(path == node, onward, path))
-                    votes = where(path == node, votes, 0)
                 score = load(scores, block * BLOCK_WORDS, LANES) + votes
                 store(scores, block * BLOCK_WORDS, where(score > floor - 1, score, DEAD))
                 survivors |= any_lane(score > floor - 1) << (block - first)
@@ -594,14 +592,45 @@ def _voter(test: Callable[..., Lanes], branching: bool = False) -> Callable[...,
     return vote
 
 
+def _brancher(test: Callable[..., Lanes]) -> Callable[..., None]:
+    """The loop for one kind of a tree's node. No block moves, so `paths` keeps its order."""
+
+    @inlined
+    def branch(
+        stump: Pointer, sums: Pointer, places: Pointer, blocks: Pointer, paths: Pointer, count: int
+    ) -> None:
+        scores = pointer(blocks, SCORES)
+        table = load(stump, PLUS, 8), load(stump, MINUS, 8), load(stump, WEIGHT, 8)
+        vote_below, vote_otherwise = stump[BELOW], stump[OTHERWISE]
+        node, next_below, next_otherwise = stump[NODE], stump[NEXT_BELOW], stump[NEXT_OTHERWISE]
+        real_threshold = stump[THRESHOLD] / (1 << stump[SHIFT])
+        for first in range(0, count, 64):
+            # Bits, rather than a test in the loop below, which the processor could not predict.
+            wanted = (2 << min(count - first, 64) - 1) - 1 if node == ROOT else 0
+            for block in range(first, first if node == ROOT else min(first + 64, count)):
+                wanted |= any_lane(load(paths, block * LANES, LANES) == node) << (block - first)
+            while wanted:
+                block = first + lowest_bit(wanted)
+                wanted &= wanted - 1
+                contrast = load(blocks, block * BLOCK_WORDS, LANES)
+                below = test(pointer(sums, places[block]), contrast, table, 0, real_threshold)
+                score = load(scores, block * BLOCK_WORDS, LANES)
+                if node == ROOT:
+                    path = where(score > DEAD, ROOT, NO_NODE)
+                else:
+                    path = load(paths, block * LANES, LANES)
+                voted = score + where(below, vote_below, vote_otherwise)
+                onward = where(below, next_below, next_otherwise)
+                store(scores, block * BLOCK_WORDS, where(path == node, voted, score))
+                store(paths, block * LANES, where(path == node, onward, path))
+
+    return branch
+
+
 _vote_4, _vote_6 = (_voter(_haar_test(edges, wide=False)) for edges in (4, 6))
-_vote_3_wide, _vote_4_wide, _vote_6_wide = (
-    _voter(_haar_test(edges, wide=True)) for edges in (3, 4, 6)
-)
-_branch_3, _branch_4, _branch_6 = (
-    _voter(_haar_test(edges, wide=True), branching=True) for edges in (3, 4, 6)
-)
-_vote_pattern, _branch_pattern = _voter(_pattern_test), _voter(_pattern_test, branching=True)
+_WIDE_TESTS = [*(_haar_test(edges, wide=True) for edges in (3, 4, 6)), _pattern_test]
+_vote_3_wide, _vote_4_wide, _vote_6_wide, _vote_pattern = map(_voter, _WIDE_TESTS)
+_branch_3, _branch_4, _branch_6, _branch_pattern = map(_brancher, _WIDE_TESTS)
 
 
 @inlined

@@ -10,7 +10,7 @@ from haarware import Detector, load_model, save_model
 from haarware.model.circuits import circuit_obstacles
 from haarware.opencv.reader import read_opencv
 from haarware.reference import Scanner
-from haarware.reference.tiles import TILE_HEIGHT, TILE_WIDTH
+from haarware.reference.tiles import BAND_BLOCKS, TILE_HEIGHT, TILE_WIDTH
 from support import oracle
 from support.cascades import (
     accept_all,
@@ -92,6 +92,16 @@ def test_tilted_tiles_meet_without_seams(size, stride):
     )
     picture = random_picture(rng, *size)
     assert rows(Scanner(cascade).hits(picture)) == oracle.hits(cascade, picture)
+
+
+@pytest.mark.parametrize(("kind", "nodes"), [("tilted", 5), ("lbp", 7), ("upright", 13)])
+def test_trees_stay_whole_over_many_bands_of_rows(kind, nodes):
+    rng = np.random.default_rng(nodes)
+    text = new_format(random_stages(rng, (8, 7), kind, stages=2, trees=3, nodes=nodes), (8, 7))
+    scanner = Scanner(changed(read_opencv(text.encode()), ranking={"stages": 2, "offset": 0}))
+    picture = random_picture(rng, 32, BAND_BLOCKS // 2)
+    expected = oracle.hits(scanner.cascade, picture, max_size=8)
+    assert rows(scanner.hits(picture, max_size=8)) == expected != []
 
 
 @pytest.mark.parametrize("window", [(256, 256), (512, 128), (128, 512)])
