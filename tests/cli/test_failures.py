@@ -21,7 +21,7 @@ WRITERS = {
     "pictures": ("detect", "face", "été 1", "--draw", "où"),
     "crops": ("detect", "face", "été 1", "--crops", "où"),
     "video": ("detect", "face", "é 1.y4m", "é 1.y4m", "--draw", "où"),
-    "export": ("export", "face", "--out", "où/a b.xml"),
+    "export": ("export", "face-cascade", "--out", "où/a b.xml"),
     **{
         suffix: ("evaluate", "face", "é 1.csv", "--plot", f"où/a b.{suffix}")
         for suffix in ("png", "JPG", "svg", "pdf")
@@ -82,8 +82,8 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(haarware, name):
     [
         ("detect", "face", "été 1", "--csv", "é 1.csv"),
         ("evaluate", "face", "é 1.csv", "--plot", "été 1/a.jpg"),
-        ("export", "face", "--out", "stock.xml"),
-        ("export", "face", "--out", "é 1.csv"),
+        ("export", "face-cascade", "--out", "stock.xml"),
+        ("export", "face-cascade", "--out", "é 1.csv"),
     ],
 )
 def test_an_output_does_not_replace_a_file_from_elsewhere(haarware, arguments):
