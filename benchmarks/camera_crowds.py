@@ -1,7 +1,7 @@
 """Boxes that a camera's circuit keeps in a crowd: `uv run python benchmarks/camera_crowds.py DATA`.
 
-DATA holds `mit-cmu`. Its most crowded pictures follow each other with VGA timing, to a core at
-100 MHz that has default options. A box is kept if one of the circuit's overlaps it by half.
+DATA holds `mit-cmu`. Its most crowded pictures follow each other with VGA timing, to a core that has
+default options. A box is kept if one of the circuit's overlaps it by half.
 """
 
 import argparse
@@ -18,14 +18,14 @@ from haarware.scoring import overlap
 from haarware.sim.detector import verify
 
 VGA, TOTAL, PICTURES = Size(640, 480), Size(800, 525), 5
-RATES = {"LFE5U-85F-8": 60, "LFE5U-25F-6": 30}
+# Device, frames per second, and the core's clock in MHz.
+DESIGNS = ("LFE5U-85F-8", 60, 100), ("LFE5U-25F-6", 30, 100), ("LFE5U-25F-6", 60, 120)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="face")
-    parser.add_argument("--device", choices=RATES, action="append")
     arguments = parser.parse_args()
     detector = Detector(arguments.model)
     model = detector.cascade
@@ -35,13 +35,13 @@ def main() -> None:
     frames = sorted(frames, key=lambda frame: -len(detector.detect(frame)))[:PICTURES]
 
     print(
-        "| Device | Hz | Buffer | Boxes kept, of software's | In all | Frames shed | Mismatches |"
+        "| Device | Rates | Buffer | Boxes kept, of software's | In all | Frames shed | Mismatches |"
     )
     print("|---" * 7 + "|")
-    for device in arguments.device or RATES:
-        camera = {"clock_mhz": RATES[device] * TOTAL.width * TOTAL.height / 1e6, "total": TOTAL}
+    for device, rate, mhz in DESIGNS:
+        camera = {"clock_mhz": rate * TOTAL.width * TOTAL.height / 1e6, "total": TOTAL}
         with scratch_folder() as folder:
-            design = generate(model, VGA, folder, device=device, clock_mhz=100, camera=camera)
+            design = generate(model, VGA, folder, device=device, clock_mhz=mhz, camera=camera)
             result = verify(design, frames)
         counts = []
         for frame, sent in zip(frames, result.frames, strict=True):
@@ -51,7 +51,7 @@ def main() -> None:
             counts.append((kept, len(wanted)))
         cells = [
             device,
-            RATES[device],
+            f"{rate} Hz, {mhz} MHz",
             f"{design.report.model_dump()['camera']['buffer_depth']:,}",
             ", ".join(f"{kept} of {total}" for kept, total in counts),
             f"{sum(kept for kept, _ in counts) / sum(total for _, total in counts):.0%}",

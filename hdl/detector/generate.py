@@ -29,6 +29,7 @@ from haarware.runtime.keywords import spelt_out
 from haarware.runtime.progress import Progress, silent
 
 MODEL = "model.json"
+SHIPPED_FACES, FACE_CASCADE = ("face", "face-small"), "face-cascade"
 
 
 class CameraRequest(TypedDict):
@@ -172,7 +173,14 @@ def propose(
     goal = Goal(fps, part, clock_mhz or (part.planning_mhz if part else DEFAULT_CLOCK_MHZ))
     samples = request.get("samples")
     estimator = Estimator(cascade, plain, () if samples is None else samples)
-    estimate, backlog, _ = Planner(estimator).choose(goal)
+    try:
+        estimate, backlog, _ = Planner(estimator).choose(goal)
+    except InputError as refusal:
+        if cascade.network and model in SHIPPED_FACES and _can_plan(FACE_CASCADE, size, request):
+            raise InputError(
+                f"{refusal}; {FACE_CASCADE}, which has no network, can do it"
+            ) from None
+        raise
 
     needed = clock_mhz
     if plain.camera:
@@ -180,6 +188,14 @@ def propose(
     elif fps and not clock_mhz:
         needed = ceil(fps * estimate.typical_cycles / 1e5) / 10
     return Proposal(estimate, goal, needed, estimator.frames, backlog)
+
+
+def _can_plan(model: str, size: tuple[int, int], request: Request) -> bool:
+    try:
+        propose(model, size, **request)
+    except InputError:
+        return False
+    return True
 
 
 @spelt_out

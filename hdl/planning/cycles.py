@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from haarware.hdl.detector.network.plan import NetworkPlan
 from haarware.hdl.system.plan import Plan
+from haarware.hdl.video.pairing import LINE_OVERHEAD
 from haarware.media.pictures import Grey
 from haarware.reference import Scanner, shrink
 from haarware.reference.network import Judge
@@ -154,7 +155,8 @@ class Workload:
         # Windows that are already queued go at one in two cycles, and the engines finish theirs.
         draining = 2 * plan.pages.depth * plan.spreading.fronts // plan.spreading.stride
         draining += plan.tail.most_cycles if plan.tail else 0
-        return ceil((slipping + period + draining) / period * plan.lanes * raster.beats_per_line)
+        line = raster.beats_per_line + LINE_OVERHEAD
+        return ceil((slipping + period + draining) / period * plan.lanes * line)
 
 
 def _survivor_latency(plan: Plan) -> int:

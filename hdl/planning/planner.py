@@ -26,7 +26,7 @@ MULTIPLIER_COUNTS = (4, 8, 16, 32, 64, 128, 192, 256, 384, 512, 768, 1024)
 MULTIPLIER_TRIES = 3
 # Past this many lines, a faster circuit is better value than a deeper camera buffer.
 MOST_BUFFERED_LINES = 24
-MIN_BUFFER_DEPTH = 512
+MIN_BUFFER_DEPTH = 1024
 # How much worse than shedding windows it is if even that may not save every pixel.
 LOSING_PIXELS = 1024
 # A longer front shortens the engines' program, which can free this many blocks in each.

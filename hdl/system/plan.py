@@ -57,12 +57,13 @@ class Plan(CorePlan):
     def camera(self) -> CameraSpec | None:
         """None too until the planner has sized the buffer."""
         depth = self.options.camera and self.options.camera.buffer_depth
-        return CameraSpec(self.options.pixels_per_clock, depth) if depth else None
+        return CameraSpec(self.options.pixels_per_clock, depth, paired=True) if depth else None
 
     @property
     def bypass(self) -> CameraSpec:
         """A camera's own way to the overlay. It holds a line, in case `aclk` is slower."""
-        return CameraSpec(self.options.beat_bytes, max(2 ** bits_for(self.beats_per_line - 1), 512))
+        depth = max(2 ** bits_for(self.beats_per_line - 1), 512)
+        return CameraSpec(self.options.beat_bytes, depth, paired=False)
 
     @property
     def channel(self) -> ChannelSpec:
