@@ -27,11 +27,13 @@ def opencv_alt() -> str:
 DESIGNS = {
     "1080p": ("face-cascade", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
     "vga": ("face-cascade", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
+    "vga-face": ("face", VGA, {"unrolled": 20, "device": "LFE5U-25F-6"}),
+    "vga-fast": ("face-fast", VGA, {"fps": 200, "device": "LFE5U-25F-6"}),
     "vga-16": ("face-cascade", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
     "vga-2-lanes": ("face-cascade", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
-    "vga-small": ("face-small", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
+    "vga-small": ("face-small-cascade", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
     "vga-opencv-alt": (opencv_alt, VGA, {"unrolled": 24, "device": "LFE5U-45F-6"}),
-    "qvga-gowin": ("face-small", QVGA, {"unrolled": 4, "device": "GW2A-LV18PG256C8/I7"}),
+    "qvga-gowin": ("face-small-cascade", QVGA, {"unrolled": 4, "device": "GW2A-LV18PG256C8/I7"}),
     "vga-gowin": ("face-cascade", VGA, {"fps": 60, "device": "GW2A-LV18PG256C8/I7"}),
     "vga-xilinx": ("face-cascade", VGA, {"fps": 80, "device": "XC7A35T-1"}),
 }
@@ -50,6 +52,7 @@ def measure(name: str, out: Path) -> None:
     frames = mosaics(frame)[: MOST_CYCLES // design.report.cycles_per_frame]
     result = {"name": name, "frame": frame, **route_and_simulate(design, frames)}
     shape = {key: result[key] or 1 for key in ("unrolled", "engines", "lanes", "pixels_per_clock")}
+    shape["multipliers"] = design.report.model_dump()["multipliers"]
     sampled = propose(model, frame, samples=frames, **shape)
     result["sampled_cycles"] = sampled.estimate.typical_cycles
     (out / f"{name}.json").write_text(json.dumps(result, indent=2))

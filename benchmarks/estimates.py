@@ -16,8 +16,8 @@ from haarware.hdl.tools import run_tool, scratch_folder, tool_command
 DEVICES = "LFE5U-25F-6", "GW2A-LV18PG256C8/I7", "XC7A35T-1"
 DESIGNS = {
     "vga": ("face-cascade", (640, 480), {"unrolled": 20}),
-    "qvga-small": ("face-small", (320, 240), {"unrolled": 4}),
-    "qqvga-2-lanes": ("face-small", (160, 120), {"unrolled": 2, "lanes": 2}),
+    "qvga-small": ("face-small-cascade", (320, 240), {"unrolled": 4}),
+    "qqvga-2-lanes": ("face-small-cascade", (160, 120), {"unrolled": 2, "lanes": 2}),
 }
 
 

@@ -15,7 +15,7 @@ CAMERA = {"clock_mhz": 25.175, "total": (800, 525)}
 def check(label: str, pictures: list[Path], stalls: list[bool], **request: object) -> None:
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        design = generate("face", (640, 480), folder, **request)
+        design = generate("face-cascade", (640, 480), folder, **request)
         print(f"{label}: generated in {time.perf_counter() - started:.1f} s")
         verify(design, pictures[:1])  # Compiles the simulator.
         for stalled in stalls:

@@ -9,12 +9,16 @@ from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD,
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
 from haarware.hdl.detector.generate import design_plan
+from haarware.hdl.detector.network.plan import UNIT_MULTIPLIERS
 from haarware.hdl.output.design import Design
 from haarware.hdl.output.verilog import to_verilog
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.system.top import DetectorTop
 from haarware.runtime.progress import Progress
+
+# Fewer save next to nothing.
+LEAST_MULTIPLIERS = 8
 
 
 class BoardCircuit(NamedTuple):
@@ -76,5 +80,11 @@ def _ever_smaller(plan: Plan, board: Board) -> Iterator[Options]:
         options = options.model_copy(update={"device": board.part})
     yield options
     single = dict.fromkeys(("lanes", "engines", "pixels_per_clock"), 1)
+    multipliers = min(options.multipliers, UNIT_MULTIPLIERS)
     for halvings in range(options.unrolled.bit_length()):
-        yield options.model_copy(update=single | {"unrolled": options.unrolled >> halvings})
+        smaller = single | {"unrolled": options.unrolled >> halvings}
+        if plan.network:
+            smaller["multipliers"] = max(
+                multipliers >> halvings, min(multipliers, LEAST_MULTIPLIERS)
+            )
+        yield options.model_copy(update=smaller)

@@ -4,7 +4,8 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from haarware.grouping import Box, group_hits
+from haarware.geometry import Size
+from haarware.grouping import Box, group_for
 from haarware.hdl.detector.generate import generate
 from haarware.hdl.detector.scenes import portrait
 from haarware.hdl.output.design import Design, add_files
@@ -14,7 +15,7 @@ from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.detector import Verification, verify
 
-FRAME = (320, 240)
+FRAME = Size(320, 240)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def demo(out: PathLike, *, progress: Progress = silent) -> Demo:
     verification = verify(design, [photograph], progress=progress)
     boxes, picture = [], design.folder / "haarware_demo.png"
     for result in verification.frames:
-        boxes = group_hits(result.hits, cascade.window, min_score=cascade.min_score)
+        boxes = group_for(cascade, result.hits, FRAME, min_score=cascade.min_score)
         draw_boxes(result.frame, boxes).save(content := io.BytesIO(), "png")
         design = add_files(design, {picture.name: content.getvalue()})
     return Demo(design, verification, boxes, picture)

@@ -28,16 +28,19 @@ def tiny(folder, **options):
     ("size", "fps", "device"), [((640, 480), 100, "LFE5U-25F-6"), ((1920, 1080), 60, "LFE5U-85F-8")]
 )
 def test_the_planner_meets_the_headline_requests(size, fps, device):
-    estimate, part = propose("face", size, fps=fps, device=device).estimate, find_device(device)
+    estimate, part = (
+        propose("face-cascade", size, fps=fps, device=device).estimate,
+        find_device(device),
+    )
     assert estimate.resources.shortfalls(part.capacity) == []
     assert estimate.typical_cycles < estimate.crowded_cycles <= part.planning_mhz * 1e6 / fps
 
 
 def test_the_device_that_a_refusal_names_accepts_the_request():
     with pytest.raises(InputError, match="does not fit") as refusal:
-        propose("face", (1920, 1080), fps=61, device="LFE5U-25F-6")
+        propose("face-cascade", (1920, 1080), fps=61, device="LFE5U-25F-6")
     named = re.search(r"the (\S+) would hold", str(refusal.value))[1]
-    assert propose("face", (1920, 1080), fps=61, device=named).report.device == named
+    assert propose("face-cascade", (1920, 1080), fps=61, device=named).report.device == named
 
 
 def test_a_camera_gets_the_buffer_that_a_crowd_needs_or_all_that_fits():
@@ -82,7 +85,9 @@ def test_the_planner_spares_the_fullest_resource():
 
 
 def test_given_options_are_kept_and_the_rest_chosen():
-    options = propose("face", (320, 240), fps=600, clock_mhz=100, unrolled=20).estimate.plan.options
+    options = propose(
+        "face-cascade", (320, 240), fps=600, clock_mhz=100, unrolled=20
+    ).estimate.plan.options
     assert options.unrolled == 20
     assert options.lanes > 1
 
@@ -108,7 +113,7 @@ def test_given_options_are_kept_and_the_rest_chosen():
 )
 def test_impossible_requests_say_why(size, request_, message):
     with pytest.raises(InputError, match=message):
-        propose("face", size, **request_)
+        propose("face-cascade", size, **request_)
 
 
 def test_ports_are_those_of_the_contract(tmp_path):

@@ -90,7 +90,15 @@ def test_a_missing_extra_gives_its_install_line(install, monkeypatch):
 def test_a_home_that_cannot_be_written_gets_one_message_with_the_folder(tmp_path):
     # Permissions do not stop root, but a file in a folder's place stops everyone.
     (tmp_path / "home").touch()
-    command = [sys.executable, "-m", "haarware.cli", "generate", "face-small", "--size", "24x24"]
+    command = [
+        sys.executable,
+        "-m",
+        "haarware.cli",
+        "generate",
+        "face-small-cascade",
+        "--size",
+        "24x24",
+    ]
     done = subprocess.run(
         [*command, "--unrolled", "1", "--out", tmp_path / "out"],
         env={**os.environ, "HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": ""},

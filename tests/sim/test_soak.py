@@ -35,7 +35,7 @@ class Draw:
         self.faces = seed % 25 == 24
         window = self.between(4, 60 if rng.random() < 0.15 else 14), self.between(4, 12)
         if self.faces:
-            self.cascade = load_model("face-small")
+            self.cascade = load_model("face-small-cascade")
         elif rng.random() < 0.1:
             self.cascade = accept_all(window, self.between(1, 5))
         else:
