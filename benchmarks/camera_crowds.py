@@ -1,7 +1,7 @@
 """Boxes that a camera's circuit keeps in a crowd: `uv run python benchmarks/camera_crowds.py DATA`.
 
-DATA holds `mit-cmu`. Its most crowded pictures follow each other with VGA timing, to a core that has
-default options. A box is kept if one of the circuit's overlaps it by half.
+DATA holds `mit-cmu`. Its most crowded pictures follow each other with VGA timing, to a core that
+has default options. A box is kept if one of the circuit's overlaps it by half.
 """
 
 import argparse
@@ -34,9 +34,7 @@ def main() -> None:
     ]
     frames = sorted(frames, key=lambda frame: -len(detector.detect(frame)))[:PICTURES]
 
-    print(
-        "| Device | Rates | Buffer | Boxes kept, of software's | In all | Frames shed | Mismatches |"
-    )
+    print("| Device | Rates | Buffer | Boxes kept | In all | Frames shed | Mismatches |")
     print("|---" * 7 + "|")
     for device, rate, mhz in DESIGNS:
         camera = {"clock_mhz": rate * TOTAL.width * TOTAL.height / 1e6, "total": TOTAL}
