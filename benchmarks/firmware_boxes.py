@@ -1,7 +1,7 @@
 """Recall on mit-cmu with the circuit's grouping: `uv run python benchmarks/firmware_boxes.py`.
 
 The pictures differ in size, so the reference finds their hits, and the Verilog of `--boxes`, at
-its default capacity, groups them.
+its default capacity, groups them. Both sides clip boxes to one large frame.
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from haarware.detector import Detector
+from haarware.grouping import group_for
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.video.words import by_score, word_boxes
@@ -27,7 +28,7 @@ def main() -> None:
     if trace.failure:
         raise SystemExit(trace.failure)
     circuit = [by_score(word_boxes(packet.words[:-1])) for packet in trace.packets]
-    software = [detector.group(found) for found in hits]
+    software = [group_for(detector.cascade, found, plan.frame) for found in hits]
     for name, boxes in (("software", software), ("circuit", circuit)):
         curve = score_boxes(zip(boxes, (picture.labels for picture in pictures), strict=True))
         print(f"{name}: {curve.recall_at(10):.1%} at 10, {curve.recall_at(50):.1%} at 50")

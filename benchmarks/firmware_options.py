@@ -16,14 +16,14 @@ CHOICES = [("boxes",), ("overlay",), ("rgb",), ("registers",), ("overlay", "rgb"
 
 def row(choice: tuple[str, ...]) -> str:
     with scratch_folder() as folder:
-        design = generate("face", VGA, folder, **dict.fromkeys(choice, True))
+        design = generate("face-cascade", VGA, folder, **dict.fromkeys(choice, True))
         top = design.report.module
         core = f"module {top}__core("
         (folder / "outer.v").write_text(
             design.verilog().decode().replace(core, f"(* blackbox *) {core}")
         )
         used = synthesise(folder, ["outer.v"], top, ECP5)
-    plain = propose("face", VGA).estimate.resources
+    plain = propose("face-cascade", VGA).estimate.resources
     estimated = design.report.model_dump()["estimated_resources"]["luts"] - plain.luts
     cells = [
         f"`{' '.join(f'--{name}' for name in choice)}`",
