@@ -75,8 +75,8 @@ GOWIN = Target(
         {"MULT(9X9|18X18)": 1, "MULT36X36": 4},
     ),
     flow=Apicula(),
-    # nextpnr may never finish placing more flip-flops than this.
-    usable=(0.85, 0.75),
+    # A circuit with 70% of the flip-flops is placed at once; with many more, perhaps never.
+    usable=(0.85, 0.72),
 )
 
 DEVICES = [Device("GW2A-LV18PG256C8/I7", GOWIN, Resources(20_736, 15_552, 46, 48), 80)]
