@@ -29,6 +29,9 @@ from haarware.runtime.keywords import spelt_out
 from haarware.runtime.progress import Progress, silent
 
 MODEL = "model.json"
+# A camera's circuit must reach the clock that it was planned for, and one with a network is large:
+# `face` routes at 94% of an LFE5U-25F's planning clock.
+NETWORK_CLOCK_SHARE = 0.9
 SHIPPED_FACES, FACE_CASCADE = ("face", "face-small"), "face-cascade"
 
 
@@ -170,7 +173,10 @@ def propose(
     plain = Options.checked(**fixed)
     if plain.camera:
         fps = max(fps or 0, plain.camera_fps)
-    goal = Goal(fps, part, clock_mhz or (part.planning_mhz if part else DEFAULT_CLOCK_MHZ))
+    expected_mhz = part.planning_mhz if part else DEFAULT_CLOCK_MHZ
+    if part and plain.camera and cascade.network:
+        expected_mhz = round(expected_mhz * NETWORK_CLOCK_SHARE)
+    goal = Goal(fps, part, clock_mhz or expected_mhz)
     samples = request.get("samples")
     estimator = Estimator(cascade, plain, () if samples is None else samples)
     try:
