@@ -20,6 +20,8 @@ MAX_THRESHOLD = 2**30
 # Fractional weights keep their ratios, exactly if those are of whole numbers up to this.
 MAX_FRACTION = 1024
 VOTE_BITS = 16
+# Leaves up to this size are never cut down.
+ORDINARY_LEAF = 16
 
 
 class RealRect(NamedTuple):
@@ -47,6 +49,13 @@ class Node(NamedTuple):
         for way in self.ways:
             yield from way.leaves() if isinstance(way, Node) else [way]
 
+    def clamped(self, low: float, high: float) -> "Node":
+        below, otherwise = (
+            way.clamped(low, high) if isinstance(way, Node) else min(max(way, low), high)
+            for way in self.ways
+        )
+        return self._replace(ways=(below, otherwise))
+
 
 class RealStage(NamedTuple):
     threshold: float
@@ -59,7 +68,7 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
     trees = [tree for stage in real_stages for tree in stage.trees]
     plain = not any(tree.feature.tilted or Node in map(type, tree.ways) for tree in trees)
     threshold_shift = CIRCUIT_SHIFT if plain else SOFTWARE_SHIFT
-    stages = [_stage(stage, threshold_shift) for stage in real_stages]
+    stages = [_stage(_tamed(stage), threshold_shift) for stage in real_stages]
     least_contrast = MIN_DEVIATION * (window.width - 2) * (window.height - 2) + 1
     return Cascade(
         notes={"origin": "An OpenCV cascade, rounded to integers."},
@@ -70,6 +79,19 @@ def to_integers(window: Size, real_stages: list[RealStage]) -> Cascade:
         stages=tuple(stages),
         **choose_scoring(stages)._asdict(),
     )
+
+
+def _tamed(stage: RealStage) -> RealStage:
+    """Cut down leaves that decide the stage alone, or they would leave the others few bits."""
+    lows, highs = ([pick(tree.leaves()) for tree in stage.trees] for pick in (min, max))
+    trees = []
+    for number, tree in enumerate(stage.trees):
+        if max(-lows[number], highs[number]) > ORDINARY_LEAF:
+            least, most = (sum(own[:number]) + sum(own[number + 1 :]) for own in (lows, highs))
+            rejects, accepts = stage.threshold - most - 1, stage.threshold - least + 1
+            tree = tree.clamped(min(rejects, -ORDINARY_LEAF), max(accepts, ORDINARY_LEAF))
+        trees.append(tree)
+    return stage._replace(trees=trees)
 
 
 def _stage(stage: RealStage, shift: int) -> Stage:

@@ -145,6 +145,18 @@ def test_files_that_only_opencv_s_own_parser_takes(tmp_path, old, new):
     assert not differing
 
 
+@pytest.mark.parametrize("huge", [(-4366.8, 0.1), (1e7, -1e9)])
+def test_a_huge_leaf_leaves_the_others_their_precision(tmp_path, huge):
+    rng, path = np.random.default_rng(0), tmp_path / "c.xml"
+    stages = random_stages(rng, (12, 10), "upright", stages=1, trees=12, nodes=2)
+    stages[0][1][0][1][:2] = huge
+    stages[0][1][0][1][2] = 0.0
+    path.write_text(new_format(stages, (12, 10)))
+    both, differing = agreement(path, [random_picture(rng, 12, 10) for _ in range(600)])
+    assert both > 10
+    assert not differing
+
+
 @needs_opencv_data
 def test_every_stock_file_loads_and_runs():
     paths = [*stock_cascade("eye").parent.glob("*.xml"), *LBP_FOLDER.glob("*.xml")]
