@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from mosaics import mosaics, route_and_simulate
+from mosaics import crowded_cycles, mosaics, route_and_simulate
 
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import generate, propose
@@ -37,6 +37,7 @@ DESIGNS = {
     "vga-gowin": ("face-cascade", VGA, {"fps": 60, "device": "GW2A-LV18PG256C8/I7"}),
     "vga-xilinx": ("face-cascade", VGA, {"fps": 80, "device": "XC7A35T-1"}),
 }
+IN_CROWDS = "vga-face", "vga-fast"
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.
 PUBLISHED = [("Rosetta", "Zynq 7045", QVGA, 30.3, 62_688)]
 PUBLISHED_RATES = [("Published: Musil et al. (Zynq)", Size(1280, 720), 60)]
@@ -51,6 +52,8 @@ def measure(name: str, out: Path) -> None:
     design = generate(model, frame, out / name, **request)
     frames = mosaics(frame)[: MOST_CYCLES // design.report.cycles_per_frame]
     result = {"name": name, "frame": frame, **route_and_simulate(design, frames)}
+    if name in IN_CROWDS:
+        result["crowded_frames_per_second"] = result["clock_mhz"] * 1e6 / crowded_cycles(design)
     shape = {key: result[key] or 1 for key in ("unrolled", "engines", "lanes", "pixels_per_clock")}
     shape["multipliers"] = design.report.model_dump()["multipliers"]
     sampled = propose(model, frame, samples=frames, **shape)
@@ -72,6 +75,10 @@ def print_tables(results: list[dict]) -> None:
         ]
         cells += [f"{r[key]:,.0f}" for key in (*COUNTS, "cycles")]
         print("| " + " | ".join([*cells, *speed, f"{r['latency_cycles']:,}"]) + " |")
+
+    for r in results:
+        if rate := r.get("crowded_frames_per_second"):
+            print(f"\n{r['name']}: {rate:.1f} fps on wider-dev's most crowded pictures")
 
     print("\n| Estimate's error | LUTs | Flip-flops | RAMs | Cycles | With `--sample` |")
     print("|---" * 6 + "|")

@@ -6,10 +6,12 @@ from haarware.geometry import Size
 from haarware.hdl.detector.scenes import CELL, mosaic
 from haarware.hdl.output.design import Design
 from haarware.hdl.synthesis import build
+from haarware.labels import read_labels
 from haarware.media.pictures import Grey, find_pictures, read_picture
-from haarware.sim.detector import verify
+from haarware.sim.detector import Verification, verify
 
-PHOTOGRAPHS = Path(__file__).resolve().parents[2] / "shared/data/fddb-dev/images"
+DATA = Path(__file__).resolve().parents[2] / "shared/data"
+PHOTOGRAPHS, CROWDS = DATA / "fddb-dev/images", DATA / "wider-dev/truth.json"
 
 
 def mosaics(frame: Size) -> list[Grey]:
@@ -20,11 +22,22 @@ def mosaics(frame: Size) -> list[Grey]:
     return [mosaic(pictures, frame) for _ in range(len(photographs) // cells)]
 
 
-def route_and_simulate(design: Design, frames: list[Grey]) -> dict:
-    """Rates are None where there is no open router."""
-    built, simulated = build(design), verify(design, frames)
+def crowded_cycles(design: Design, count: int = 8) -> float:
+    """The mean over wider-dev's pictures with the most faces, fitted to the frame."""
+    pictures = sorted(read_labels(CROWDS), key=lambda picture: -len(picture.labels))[:count]
+    return _simulate(design, [picture.path for picture in pictures]).cycles_per_frame
+
+
+def _simulate(design: Design, frames: list) -> Verification:
+    simulated = verify(design, frames)
     if not simulated.bit_exact:
         raise SystemExit(f"{design.folder}: {simulated.mismatches[0]}")
+    return simulated
+
+
+def route_and_simulate(design: Design, frames: list[Grey]) -> dict:
+    """Rates are None where there is no open router."""
+    built, simulated = build(design), _simulate(design, frames)
     report, hertz = design.report.model_dump(), built.clock_mhz and built.clock_mhz * 1e6
     return {
         **{key: report[key] for key in ("unrolled", "engines", "lanes", "pixels_per_clock")},
