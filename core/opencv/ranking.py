@@ -22,6 +22,8 @@ OFFSET, BASE = 0.6, 0.1
 RANK_STEPS = 40
 # In the margins of a window that passes by chance. It gives about the boxes of `minNeighbors=3`.
 MIN_SCORE = 18
+# A larger vote is one that few windows get, so chance does not explain it.
+ORDINARY_VOTE = 2**16
 
 
 class Scoring(NamedTuple):
@@ -63,7 +65,10 @@ def choose_scoring(stages: Sequence[Stage]) -> Scoring:
 
 
 def _by_chance(stage: Stage) -> _Chance:
-    leaves = [stump.leaves for stump in stage.stumps]
+    leaves = [
+        [min(max(vote, -ORDINARY_VOTE), ORDINARY_VOTE) for vote in stump.leaves]
+        for stump in stage.stumps
+    ]
     spread = max(math.hypot(*(max(votes) - min(votes) for votes in leaves)) / 2, 1)
     lead = sum(sum(votes) / len(votes) for votes in leaves) - stage.floor
     z, normal = min(max(lead / spread, -5), 1), NormalDist()

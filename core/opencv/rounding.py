@@ -20,8 +20,9 @@ MAX_THRESHOLD = 2**30
 # Fractional weights keep their ratios, exactly if those are of whole numbers up to this.
 MAX_FRACTION = 1024
 VOTE_BITS = 16
-# Leaves up to this size are never cut down.
+# Larger leaves are rare verdicts. They may be cut down, and do not set their stage's scale.
 ORDINARY_LEAF = 16
+STAGE_SUM_BITS = 25
 
 
 class RealRect(NamedTuple):
@@ -96,13 +97,15 @@ def _tamed(stage: RealStage) -> RealStage:
 
 def _stage(stage: RealStage, shift: int) -> Stage:
     """Each stage starts from zero, so each may scale its own votes."""
-    largest = max(abs(leaf) for tree in stage.trees for leaf in tree.leaves())
+    sizes = [[abs(leaf) for leaf in tree.leaves()] for tree in stage.trees]
+    ordinary = (size for own in sizes for size in own if size <= ORDINARY_LEAF)
+    largest = max(*ordinary, 0, sum(map(max, sizes)) / 2 ** (STAGE_SUM_BITS - VOTE_BITS))
     scale = 2.0 ** (VOTE_BITS - math.ceil(math.log2(max(largest, 1e-9))))
     stumps = [_stump(tree, scale, shift) for tree in stage.trees]
     # Training puts a stage's threshold exactly on the sum of one pattern of votes, which many
     # windows share. Allow for the rounding of that sum, or they would all fall either way.
     slack = min(len(stumps) / 2, math.sqrt(len(stumps)))
-    beyond_any_sum = len(stumps) * 2**VOTE_BITS + 1
+    beyond_any_sum = sum(max(map(abs, stump.leaves)) for stump in stumps) + 1
     floor = math.ceil(_within((stage.threshold - STAGE_TOLERANCE) * scale - slack, beyond_any_sum))
     stumps[-1] = stumps[-1].model_copy(update={"floor": floor})
     return Stage(carry=False, stumps=tuple(stumps))
