@@ -28,6 +28,7 @@ REPEATS = 2
 REJECTED_KEPT = 0.25
 # A false hit is drawn by the network's belief in it, plus this.
 LEAST_CHANCE = 0.02
+MIN_WINDOWS = 1e6
 POOL_BYTES = 200_000_000
 # Added to a window's deviation, in grey levels, so that noise on a flat window stays faint.
 DAMPING = 4
@@ -58,7 +59,7 @@ class Dealer:
         share = job.settings.effort * min(len(job.training.objects) / MANY_OBJECTS, 1) ** 0.5
         self.rounds = max(round(lessons.rounds * max(share, share**0.5)), 2)
         self.lesson = max(round(lessons.examples * share / self.rounds), 10 * BATCH)
-        self._windows = lessons.windows * share / self.rounds
+        self._windows = max(lessons.windows * share / self.rounds, MIN_WINDOWS)
         self._capacity = POOL_BYTES // math.prod(job.window)
         self._pool = self.typical_false_hits = np.empty((0, *job.window[::-1]), np.uint8)
 
