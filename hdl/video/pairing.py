@@ -35,15 +35,16 @@ class Pairer(wiring.Component):
         takes = self.i.valid & self.i.ready
         held = beat.shape()(register(m, beat.as_value(), "held", when=takes))
         flagged = register(m, _flags(beat).any(), "flagged", when=takes)
+        pairs = ~flagged & ~_flags(beat).any()
         m.d.comb += [
             self.i.ready.eq(self.o.ready),
             self.o.valid.eq(holding & (flagged | self.i.valid)),
-            word.is_pair.eq(~flagged & ~_flags(beat).any()),
+            word.is_pair.eq(pairs),
             word.first.eq(held.data),
-            word.second.eq(Mux(word.is_pair, beat.data, _flags(held))),
+            word.second.eq(Mux(pairs, beat.data, _flags(held))),
         ]
         with m.If(self.o.ready):
-            m.d.sync += holding.eq(Mux(self.i.valid, ~(holding & word.is_pair), holding & ~flagged))
+            m.d.sync += holding.eq(Mux(self.i.valid, ~(holding & pairs), holding & ~flagged))
         return m
 
 
