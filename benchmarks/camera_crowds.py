@@ -19,7 +19,7 @@ from haarware.sim.detector import verify
 
 VGA, TOTAL, PICTURES = Size(640, 480), Size(800, 525), 5
 # Device, frames per second, and the core's clock in MHz.
-DESIGNS = ("LFE5U-85F-8", 60, 100), ("LFE5U-25F-6", 30, 100), ("LFE5U-25F-6", 60, 108)
+DESIGNS = ("LFE5U-85F-8", 60, 100), ("LFE5U-25F-6", 30, 100), ("LFE5U-25F-6", 60, 100)
 
 
 def main() -> None:

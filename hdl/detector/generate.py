@@ -30,8 +30,8 @@ from haarware.runtime.progress import Progress, silent
 
 MODEL = "model.json"
 # A camera's circuit must reach the clock that it was planned for, and one with a network is large:
-# `face` routes at 94% of an LFE5U-25F's planning clock.
-NETWORK_CLOCK_SHARE = 0.9
+# `face` with a camera has routed at 89% of an LFE5U-25F's planning clock.
+NETWORK_CLOCK_SHARE = 5 / 6
 SHIPPED_FACES, FACE_CASCADE = ("face", "face-small"), "face-cascade"
 
 
