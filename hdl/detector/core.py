@@ -104,7 +104,7 @@ class DetectorCore(wiring.Component):
         dropped = Signal()
         if self.plan.sheds:
             m.submodules.hit_shedder = shedder = Shedder(
-                self.plan.network.hits.proposal, "mark", lambda hit: hit.score, may_withdraw=True
+                self.plan.network.hits.proposal, "mark", lambda hit: hit.score, before_queue=True
             )
             wiring.connect(m, proposer.proposals, shedder.i)
             wiring.connect(m, shedder.o, network.i)
@@ -124,7 +124,7 @@ class DetectorCore(wiring.Component):
         """Before a network only swamping sheds here: the stumps' whole score is a better guide."""
         score = None if self.plan.network else lambda survivor: survivor.verdict.slack
         m.submodules.survivor_shedder = shedder = Shedder(
-            self.plan.survivors.survivor, "faults", score, may_withdraw=False
+            self.plan.survivors.survivor, "faults", score, before_queue=False
         )
         wiring.connect(m, survivors.o, shedder.i)
         m.d.comb += shedder.pressure.eq(self.pressure)

@@ -18,8 +18,8 @@ from haarware.hdl.lib.words import SHED
 PRESSURE = data.StructLayout({"pressed": 1, "swamped": 1})
 
 FRACTION_BITS = 4
-# A window that passes closes an eighth of the gap.
-RISE_SHIFT = 3
+# A window that passes closes a quarter of the gap.
+RISE_SHIFT = 2
 # The floor loses a sixteenth in this many cycles, which is about a line of VGA video.
 SINK_CYCLES, SINK_SHIFT = 4096, 4
 
@@ -28,7 +28,10 @@ class Shedder(wiring.Component):
     """A stream of windows and ends, less those that are shed. It holds no word of its own.
 
     An end gains `SHED` in its `flags` field if any window of its frame was. Without a `score`,
-    only swamping sheds. An offer is withdrawn only if it `may_withdraw`. A word takes two cycles.
+    only swamping sheds. A word takes two cycles.
+
+    A shedder `before_queue` may withdraw an offer, and keeps to its floor when no longer pressed:
+    weak windows would fill the queue, and strong ones then be lost to the next swamping.
     """
 
     def __init__(
@@ -37,9 +40,9 @@ class Shedder(wiring.Component):
         flags: str,
         score: Callable[[data.View], Value] | None,
         *,
-        may_withdraw: bool,
+        before_queue: bool,
     ) -> None:
-        self.flags, self.score, self.may_withdraw = flags, score, may_withdraw
+        self.flags, self.score, self.before_queue = flags, score, before_queue
         super().__init__(
             {
                 "pressure": In(PRESSURE),
@@ -62,10 +65,10 @@ class Shedder(wiring.Component):
         if self.score:
             score = self.score(word)
             floor = self._floor(m, score, passes & ~word.end & pressure.pressed, passes & word.end)
-            unwanted |= pressure.pressed & (score < floor)
+            unwanted |= (pressure.pressed | self.before_queue) & (score < floor)
 
         waits = self.i.valid & ~self.i.ready
-        drops = unwanted & ~word.end & (self.may_withdraw | ~self.o.valid)
+        drops = unwanted & ~word.end & (self.before_queue | ~self.o.valid)
         m.d.sync += [self.dropping.eq(waits & drops), self.o.valid.eq(waits & ~drops)]
         shed = Signal()
         m.d.sync += shed.eq(self.dropping | shed & ~(passes & word.end))
