@@ -12,8 +12,8 @@ from haarware.reference import tiles
 Corner = tuple[int, int]
 
 
-def settings_table(cascade: Cascade) -> tiles.Settings:
-    return tiles.Settings(
+def settings_table(cascade: Cascade) -> tiles.ScanConstants:
+    return tiles.ScanConstants(
         *cascade.window,
         cascade.stride,
         cascade.border,
@@ -56,7 +56,7 @@ def stump_table(cascade: Cascade) -> NDArray[np.int32]:
 
 
 def _tree_rows(
-    stump: Stump, settings: tiles.Settings, shift: int, max_contrast: int, node: int
+    stump: Stump, settings: tiles.ScanConstants, shift: int, max_contrast: int, node: int
 ) -> list[list[int]]:
     row = [0] * tiles.STUMP_WORDS
     if stump.codes:

@@ -66,7 +66,7 @@ STUMP_WORDS = 40
 NO_NODE, ROOT = 0, 1
 
 
-class Settings(NamedTuple):
+class ScanConstants(NamedTuple):
     width: int
     height: int
     stride: int
@@ -115,14 +115,14 @@ def row_words(window_width: int, stride: int) -> int:
     return ((TILE_WIDTH + window_width + (31 if stride == 1 else 95)) // 16 | 1) * 16
 
 
-def corner_index(x: int, y: int, settings: Settings) -> int:
+def corner_index(x: int, y: int, settings: ScanConstants) -> int:
     """Where a window's corner is in the integral image, from the window's place."""
     if settings.stride == 2:
         x = x // 2 + (x & 1) * (settings.row_words // 32 * 16 + 1)
     return y * settings.row_words + x + ORIGIN
 
 
-def tilted_start(settings: Settings) -> int:
+def tilted_start(settings: ScanConstants) -> int:
     """The tilted integral image follows the upright one in `sums`."""
     return (TILE_HEIGHT + settings.height) * settings.row_words
 
@@ -130,14 +130,14 @@ def tilted_start(settings: Settings) -> int:
 _corner_index, _tilted_start = inlined(corner_index), inlined(tilted_start)
 
 
-def new_extras(settings: Settings) -> Extras:
+def new_extras(settings: ScanConstants) -> Extras:
     length = settings.row_words + TILE_HEIGHT + settings.height
     return Extras(
         np.zeros((2 * settings.stride, length), np.int32), np.zeros(TILE_WINDOWS, np.int32)
     )
 
 
-def new_workspace(settings: Settings) -> Workspace:
+def new_workspace(settings: ScanConstants) -> Workspace:
     def aligned(words: int, at: int = 0) -> Ints:
         array = aligned_empty(words, np.int32, at)
         array.fill(0)
@@ -160,7 +160,7 @@ def scan_tiles(
     tiles: NDArray[np.int64],
     tickets: NDArray[np.int64],
     stumps: Ints,
-    settings: Settings,
+    settings: ScanConstants,
     work: Workspace,
     extras: Extras | None,
     paired: bool | None,
@@ -213,7 +213,7 @@ def _next_row(
     y: int,
     columns: int,
     listed: int,
-    settings: Settings,
+    settings: ScanConstants,
     work: Workspace,
     paired: bool | None,
     end: int,
@@ -230,7 +230,7 @@ def _next_row(
 
 @inlined
 def _collect_hits(
-    level: int, left: int, top: int, settings: Settings, work: Workspace, end: int, found: int
+    level: int, left: int, top: int, settings: ScanConstants, work: Workspace, end: int, found: int
 ) -> int:
     for window in range(end * LANES):
         block, offset = divmod(window, LANES)
@@ -248,7 +248,13 @@ def _collect_hits(
 
 @inlined
 def _collect_depths(
-    left: int, top: int, columns: int, rows: int, settings: Settings, work: Workspace, depths: Ints
+    left: int,
+    top: int,
+    columns: int,
+    rows: int,
+    settings: ScanConstants,
+    work: Workspace,
+    depths: Ints,
 ) -> None:
     total = 0
     for row in range(rows):
@@ -271,7 +277,7 @@ def _running_sum(values: Lanes) -> Lanes:
 
 @inlined
 def _integrate_row(
-    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
+    source: Pointer, pitch: int, y: int, columns: int, settings: ScanConstants, work: Workspace
 ) -> None:
     """Add pixel row `y` to the sums and squares, and drop a row of squares that is too old."""
     newest = y * pitch
@@ -315,7 +321,7 @@ def _pixel_pairs(source: Pointer, pitch: int, y: int, column: int, top: int) -> 
 
 @inlined
 def _integrate_two_rows(
-    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
+    source: Pointer, pitch: int, y: int, columns: int, settings: ScanConstants, work: Workspace
 ) -> None:
     """At a stride of 2, add pixel rows `y` and `y + 1` to the sums."""
     above = pointer(work.sums, max(y, 0) * settings.row_words)
@@ -341,7 +347,7 @@ def _integrate_two_rows(
 
 @inlined
 def _slide_squares(
-    source: Pointer, pitch: int, y: int, columns: int, settings: Settings, work: Workspace
+    source: Pointer, pitch: int, y: int, columns: int, settings: ScanConstants, work: Workspace
 ) -> None:
     """At a stride of 2, move the squares down two rows, to the windows whose top is `y`."""
     odds, evens = _corner_index(1, 0, settings), _corner_index(2, 0, settings)
@@ -361,7 +367,9 @@ def _slide_squares(
 
 
 @inlined
-def _tilt_rows(top: int, columns: int, settings: Settings, work: Workspace, extras: Extras) -> None:
+def _tilt_rows(
+    top: int, columns: int, settings: ScanConstants, work: Workspace, extras: Extras
+) -> None:
     """Make the rows of the tilted integral for those that `_next_row` has just made.
 
     A corner there sums the triangle above it. Of each pixel row, that is a sum up to its rising
@@ -376,7 +384,7 @@ def _tilt_rows(top: int, columns: int, settings: Settings, work: Workspace, extr
 
 @inlined
 def _tilt_row(
-    phase: int, y: int, columns: int, settings: Settings, work: Workspace, extras: Extras
+    phase: int, y: int, columns: int, settings: ScanConstants, work: Workspace, extras: Extras
 ) -> None:
     """The corners of row `y` whose x leaves the remainder `phase`."""
     stride, length = settings.stride, extras.diagonals.shape[1]
@@ -399,7 +407,7 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 
 
 @inlined
-def _list_row(y: int, columns: int, settings: Settings, work: Workspace, end: int) -> int:
+def _list_row(y: int, columns: int, settings: ScanConstants, work: Workspace, end: int) -> int:
     """Measure the contrast along a row of windows, and append the blocks that have enough."""
     area = (settings.width - 2) * (settings.height - 2)
     left, right = _corner_index(1, 0, settings), _corner_index(settings.width - 1, 0, settings)
@@ -447,7 +455,7 @@ def _run_stumps(
     stumps: Ints,
     first: int,
     last: int,
-    settings: Settings,
+    settings: ScanConstants,
     work: Workspace,
     extras: Extras | None,
     start: int,

@@ -19,7 +19,7 @@ from haarware.train.learners.products import (
 _LINEAR = -np.inf
 
 
-class Shape(NamedTuple):
+class LayerShape(NamedTuple):
     """One layer: it turns `channels` at each point of `size` into `outputs` at fewer points."""
 
     size: Size
@@ -52,7 +52,7 @@ class FloatLayer(NamedTuple):
     biases: Floats
 
 
-def random_layers(shapes: Sequence[Shape], rng: np.random.Generator) -> list[FloatLayer]:
+def random_layers(shapes: Sequence[LayerShape], rng: np.random.Generator) -> list[FloatLayer]:
     """He's initialisation, but with a quiet last layer."""
     layers = []
     for shape in shapes:
@@ -63,7 +63,9 @@ def random_layers(shapes: Sequence[Shape], rng: np.random.Generator) -> list[Flo
     return layers
 
 
-def forward(shapes: Sequence[Shape], layers: Sequence[FloatLayer], inputs: Floats) -> list[Floats]:
+def forward(
+    shapes: Sequence[LayerShape], layers: Sequence[FloatLayer], inputs: Floats
+) -> list[Floats]:
     """The `inputs[window, y, x]`, then each layer's `outputs[window and point, channel]`.
 
     All but the last layer are rectified.
@@ -79,7 +81,10 @@ def forward(shapes: Sequence[Shape], layers: Sequence[FloatLayer], inputs: Float
 
 
 def backward(
-    shapes: Sequence[Shape], layers: Sequence[FloatLayer], values: Sequence[Floats], slopes: Floats
+    shapes: Sequence[LayerShape],
+    layers: Sequence[FloatLayer],
+    values: Sequence[Floats],
+    slopes: Floats,
 ) -> list[FloatLayer]:
     """The loss's gradients, from `forward`'s values and the loss's slope at each last output."""
     count, gradients = len(slopes), []
@@ -104,7 +109,7 @@ def backward(
 
 
 @lru_cache(maxsize=64)
-def _patches(shape: Shape, windows: int, pitch: int) -> tuple[Places, Places]:
+def _patches(shape: LayerShape, windows: int, pitch: int) -> tuple[Places, Places]:
     """Where each patch starts, and its numbers' offsets, in inputs of `pitch` numbers a point."""
     (width, height), (across, down) = shape.size, shape.output_size
     places = np.arange(height * width * pitch).reshape(height, width, pitch)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from haarware.runtime.parallel import run_together
 from haarware.train.learners.convolutions import (
     FloatLayer,
-    Shape,
+    LayerShape,
     backward,
     forward,
     random_layers,
@@ -60,7 +60,7 @@ class Fitting:
     """A network part of the way through `steps` batches."""
 
     def __init__(
-        self, shapes: Sequence[Shape], classes: int, steps: int, rng: np.random.Generator
+        self, shapes: Sequence[LayerShape], classes: int, steps: int, rng: np.random.Generator
     ) -> None:
         self.shapes, self.classes = shapes, classes
         self.corrects = shapes[-1].outputs > classes

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from haarware.errors import InputError
 from haarware.geometry import Size
-from haarware.train.learners.convolutions import Shape
+from haarware.train.learners.convolutions import LayerShape
 from haarware.train.learners.products import RUN
 
 Layout = Sequence[tuple[int, int, int]]
@@ -21,7 +21,7 @@ JUDGE: Layout = ((4, 2, 24), (3, 2, 48), (3, 1, 32), (0, 1, 24))
 USUAL_SIDE = 20
 
 
-def screen_and_judge(window: Size, outputs: int, max_weights: int) -> list[list[Shape]]:
+def screen_and_judge(window: Size, outputs: int, max_weights: int) -> list[list[LayerShape]]:
     """The widest that fit the budget."""
     for tenths in range(30, 0, -1):
         width = tenths / 10
@@ -34,16 +34,16 @@ def screen_and_judge(window: Size, outputs: int, max_weights: int) -> list[list[
     raise InputError(f"a network for a {window} window needs --max-weights {weights} or more")
 
 
-def _shapes(layout: Layout, window: Size, outputs: int, width: float) -> list[Shape]:
-    shapes: list[Shape] = []
+def _shapes(layout: Layout, window: Size, outputs: int, width: float) -> list[LayerShape]:
+    shapes: list[LayerShape] = []
     size, channels = window, 1
     for side, stride, wanted in layout:
         zoom = 1 if shapes else max(round(math.sqrt(math.prod(window)) / USUAL_SIDE), 1)
         kernel = Size(*(_covering(length, side * zoom, stride * zoom) for length in size))
         count = max(round(wanted * width / RUN), 1) * RUN
-        shapes.append(Shape(size, channels, kernel, stride * zoom, count))
+        shapes.append(LayerShape(size, channels, kernel, stride * zoom, count))
         size, channels = shapes[-1].output_size, count
-    return [*shapes, Shape(size, channels, size, 1, outputs)]
+    return [*shapes, LayerShape(size, channels, size, 1, outputs)]
 
 
 def _covering(length: int, side: int, stride: int) -> int:

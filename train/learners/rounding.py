@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarware.model.network import Layer
-from haarware.train.learners.convolutions import FloatLayer, Shape, forward
+from haarware.train.learners.convolutions import FloatLayer, LayerShape, forward
 from haarware.train.learners.products import Floats
 
 # Four bits with the sign: a circuit stores nine in a RAM's word, and fits two in a multiplier.
@@ -31,7 +31,10 @@ def rounded(layers: Sequence[FloatLayer]) -> list[FloatLayer]:
 
 
 def integer_layers(
-    shapes: Sequence[Shape], layers: Sequence[FloatLayer], inputs: Floats, units: Sequence[float]
+    shapes: Sequence[LayerShape],
+    layers: Sequence[FloatLayer],
+    inputs: Floats,
+    units: Sequence[float],
 ) -> tuple[Layer, ...]:
     """Integer layers whose last outputs are the real ones times `units`.
 

@@ -27,19 +27,19 @@ STUMPS = 12
 MAX_GAIN = 2.5
 
 
-class Choice(NamedTuple):
+class BestMix(NamedTuple):
     """The best mix, and how many times more background than it grey lets through."""
 
     colour: Colour
     advantage: float
 
 
-def choose_colour(samples: Samples, threads: int | None) -> Choice:
+def choose_colour(samples: Samples, threads: int | None) -> BestMix:
     directions = [*map(np.array, PLAIN_MIXES), *_contrasting_mixes(samples)]
     colours = [_filling_the_range(direction, samples) for direction in directions]
     rates = [_false_alarm(colour, samples, threads) for colour in colours]
     best = int(np.argmin(rates))
-    return Choice(colours[best], rates[0] / rates[best])
+    return BestMix(colours[best], rates[0] / rates[best])
 
 
 def _contrasting_mixes(samples: Samples) -> list[Direction]:

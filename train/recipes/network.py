@@ -19,7 +19,7 @@ from haarware.model.network import (
 from haarware.reference.network import Judge, StageRunner
 from haarware.runtime.parallel import thread_count
 from haarware.train.data.bags import Bags, map_bags
-from haarware.train.learners.convolutions import Shape
+from haarware.train.learners.convolutions import LayerShape
 from haarware.train.learners.fitting import BATCH, Fitting
 from haarware.train.learners.layouts import screen_and_judge
 from haarware.train.learners.rounding import integer_layers, real_inputs
@@ -96,7 +96,7 @@ class NetworkRecipe:
         return Cascade(**{**dict(cascade), **parts})
 
     def _learn(
-        self, name: str, shapes: Sequence[Shape], dealer: Dealer, units: list[int], bonus: int
+        self, name: str, shapes: Sequence[LayerShape], dealer: Dealer, units: list[int], bonus: int
     ) -> NetworkStage:
         """Each round deals new objects, and the false hits that the network so far likes best."""
         job, task = self.job, f"Network: training the {name}"
