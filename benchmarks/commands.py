@@ -32,8 +32,8 @@ SECONDS_A_JOB = 1.5
 
 
 def long_model(scale):
-    """Write `face` with its stages repeated."""
-    face = haarware.load_model("face")
+    """Write `face-cascade` with its stages repeated."""
+    face = haarware.load_model("face-cascade")
     stages = (face.stages[0].model_copy(update={"carry": False}), *face.stages[1:])
     haarware.save_model(face.model_copy(update={"stages": stages * scale}), "model.json")
     return f"{len(face.stumps) * scale} stumps"

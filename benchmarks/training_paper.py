@@ -200,7 +200,7 @@ def main():
     carried = list(cascades("tcacu", carry=True, **relaxed))
     ablation["TCAcu, carried score"] = profiles(carried)
     ablation["The same, a floor a stump"] = profiles(with_every_floor(job, c) for c in carried)
-    ablation["The shipped model"] = profiles([load_model("face")])
+    ablation["The shipped model"] = profiles([load_model("face-cascade")])
     compare(f"d = {ABLATION_D}", ablation, (1e-2, 1e-3))
 
 
