@@ -28,6 +28,7 @@ DESIGNS = {
     "1080p": ("face-cascade", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
     "vga": ("face-cascade", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
     "vga-face": ("face", VGA, {"unrolled": 20, "device": "LFE5U-25F-6"}),
+    "vga-face-60": ("face", VGA, {"fps": 60, "device": "LFE5U-25F-6"}),
     "vga-fast": ("face-fast", VGA, {"fps": 200, "device": "LFE5U-25F-6"}),
     "vga-16": ("face-cascade", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
     "vga-2-lanes": ("face-cascade", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
