@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 from haarware.errors import InputError
 
-SCALE_STEP = Fraction(5, 4)
 # More than the largest picture has.
 MAX_LEVEL = 47
 

@@ -120,9 +120,9 @@ def _contest(job: Job, checkpoint: Checkpoint | None) -> tuple[_Candidate, str]:
         rival_merit = rival.validation.merit()
         if 1 - merit < CLEAR_WIN * (1 - rival_merit):
             break
-    verdict = "kept" if merit > rival_merit else "left out"
+    winner, verdict = (candidate, "kept") if merit > rival_merit else (rival, "left out")
     effort = "" if share == 1 else " at a quarter of the effort"
-    return candidate if merit > rival_merit else rival, (
+    return winner, (
         f"The network is {verdict}: it finds {merit:.1%} on average, "
         f"and a pure cascade{effort} {rival_merit:.1%}"
     )

@@ -49,7 +49,9 @@ class NetworkRecipe:
 
     def __init__(self, job: Job) -> None:
         self.job, self.proposer = job, ProposerRecipe(job)
-        outputs = max(len(job.classes), 1) + CORRECTIONS
+        # What a real output of one is worth in the model: each class's, then the corrections'.
+        self._units = [LOGIT] * max(len(job.classes), 1) + [1 << CORRECTION_BITS] * CORRECTIONS
+        outputs = len(self._units)
         self.screen, self.judge = screen_and_judge(job.window, outputs, job.settings.max_weights)
 
     def step(self, history: list[Step]) -> Step | str:
@@ -86,10 +88,9 @@ class NetworkRecipe:
     def _add_judge(self, dealer: Dealer) -> Cascade:
         job, cascade = self.job, dealer.cascade
         assert cascade.network
-        units = [LOGIT] * max(len(job.classes), 1) + [1 << CORRECTION_BITS] * CORRECTIONS
         stages = (
             *cascade.network.stages,
-            self._learn("judge", self.judge, dealer, units, JUDGE_BONUS),
+            self._learn("judge", self.judge, dealer, self._units, JUDGE_BONUS),
         )
         network = cascade.network.model_copy(update={"stages": stages, "corrects": True})
         parts = {"network": network, "classes": job.classes, "boxes": job.boxes}
