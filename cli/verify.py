@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from haarware.cli.options import DesignFolder, Json, Port
+from haarware.cli.options import DesignFolder, Json, Port, Threads
 from haarware.cli.output import print_json, print_text, progress_display, say
 from haarware.errors import InputError
 
@@ -28,6 +28,7 @@ def verify(
     netlist: Annotated[
         bool, typer.Option("--netlist", help="Simulate the netlist that synthesis makes.")
     ] = False,
+    threads: Threads = None,
     port: Port = None,
     board: Annotated[str | None, typer.Option(help="With --camera, the board.")] = None,
     camera: Annotated[
@@ -78,6 +79,7 @@ def verify(
                 simulator=simulator,
                 waves=waves,
                 netlist=netlist,
+                threads=threads,
                 progress=progress,
             )
         else:

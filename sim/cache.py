@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import RLock
 
 from platformdirs import user_cache_path
 
@@ -19,6 +20,8 @@ from haarware.runtime.progress import Progress
 
 # Programs that were used longer ago than this many others leave the cache.
 CACHED_PROGRAMS = 200
+# Threads that want the same program wait for the first to make it. One build can need another.
+_BUILDING = RLock()
 
 
 def cached(
@@ -29,7 +32,13 @@ def cached(
     A `private` one lasts only as long as this process, since it holds people's templates.
     """
     store = Path(_own_store().name) if private else user_cache_path("haarware") / "simulators"
-    key = _digest(repr(identity).encode())
+    with _BUILDING:
+        return _found_or_built(store, _digest(repr(identity).encode()), build, progress)
+
+
+def _found_or_built(
+    store: Path, key: str, build: Callable[[Path], None], progress: Progress
+) -> Path:
     # A file's name ends with the digest of its contents.
     for path in store.glob(f"{key}-*.exe"):
         with suppress(OSError):

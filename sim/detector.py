@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import mean
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +22,10 @@ from haarware.hdl.system.reference import Reference, line_bytes, outlined, with_
 from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO
 from haarware.hdl.video.words import MAX_DRAWN_BOXES, Flag, word_boxes
 from haarware.media.pictures import Grey, Picture, as_grey
-from haarware.runtime.files import PathLike, check_output
-from haarware.runtime.outputs import WAVES
+from haarware.runtime.files import PathLike
+from haarware.runtime.keywords import spelt_out
 from haarware.runtime.progress import Progress, silent
+from haarware.sim.bench import BenchKeywords, SimulationBench
 from haarware.sim.comparison import (
     Exercise,
     allowed_flags,
@@ -34,12 +36,12 @@ from haarware.sim.comparison import (
     read_words,
     word_differences,
 )
-from haarware.sim.compiler import Simulator, SimulatorName
+from haarware.sim.compiler import Simulator
 from haarware.sim.outcome import Outcome
 from haarware.sim.probe import Probe, delay_problems, delay_range, line_hashes, take_lines
 from haarware.sim.registers import RegisterCheck
+from haarware.sim.relay import legs, run_relay
 from haarware.sim.streams import (
-    STALL_SHARE,
     STEADY,
     BeatFlag,
     Beats,
@@ -134,57 +136,53 @@ class Verification(Outcome):
         return "hits", sum(len(frame.hits) for frame in self.frames)
 
 
+@spelt_out
 def verify(
     design: Design | PathLike,
     pictures: Sequence[Picture],
-    *,
-    stalls: bool = False,
-    seed: int = 0,
-    simulator: SimulatorName | None = None,
-    waves: PathLike | None = None,
-    netlist: bool = False,
-    progress: Progress = silent,
+    **keywords: Unpack[BenchKeywords],
 ) -> Verification:
     """Simulate the Verilog file in a detector's folder, with frames back to back.
 
     If no picture has a hit, a frame that has is added. The options are `haarware.verify`'s.
     """
-    design, simulator = open_design(design), Simulator.named(simulator)
-    if waves is not None:
-        check_output(waves, WAVES)
+    design, bench = open_design(design), SimulationBench.checked(**keywords)
     plan, verilog = stated_plan(design), design.verilog()
     sizes, frames = fitted_frames(plan, pictures, colour=plan.options.rgb)
     work, registers = Exercise.of(plan, pictures, frames, drawn=plan.options.overlay), None
     if plan.options.registers and work.witness is not None:
         witness = frame_beats(plan, work.witness), Reference(plan).expected(work.witness)
         registers = RegisterCheck(plan, len(work.frames), witness)
-    if netlist:
-        from haarware.sim.netlist import synthesised
-
-        verilog = synthesised(verilog, plan.options.name, progress, plan.options.device)
-
-    def stimulus() -> Iterator[Beats]:
-        for number, frame in enumerate(work.frames):
-            progress("Simulating", number, len(work.frames))
-            yield frame_beats(plan, frame)
-
-    camera, share = plan.options.camera, STALL_SHARE * stalls
+    camera, share = plan.options.camera, bench.stall_share
     ratio = camera.clock_mhz / (design.report.clock_mhz or camera.clock_mhz) if camera else 1
-    trace = run_detector(
-        plan,
-        verilog,
-        stimulus(),
-        len(work.frames),
-        registers=registers,
-        patience=compact_patience(plan, work.frames) if plan.compact else None,
-        conditions=Conditions(share, share, input_clock_ratio=ratio, seed=seed),
-        simulator=simulator,
-        waves=waves,
-        progress=progress,
+    verilog = bench.under_test(design, verilog)
+
+    def run(numbers: Iterator[int], leg: range) -> Trace:
+        return run_detector(
+            plan,
+            verilog,
+            (frame_beats(plan, work.frames[number]) for number in numbers),
+            len(leg),
+            registers=registers,
+            patience=patience,
+            conditions=Conditions(
+                share, share, input_clock_ratio=ratio, seed=bench.seed + leg.start
+            ),
+            simulator=bench.simulator,
+            waves=bench.waves,
+            progress=bench.progress,
+        )
+
+    # With any of these, what happens in a frame depends on more than the one before it.
+    unbroken = camera or plan.options.overlay or plan.options.registers or bench.waves
+    shares = legs(
+        len(work.frames), design.report.cycles_per_frame, 1 if unbroken else bench.threads
     )
+    patience = compact_patience(plan, work.frames) if plan.compact else None
+    trace = run_relay(run, shares, plan.frame.height, bench.progress)
 
     delays = delay_range(trace) if camera and plan.options.overlay else None
-    mismatches = _mismatches(plan, work, trace, registers, stalls)
+    mismatches = _mismatches(plan, work, trace, registers, share > 0)
     if delays:
         mismatches += delay_problems(delays, plan.beats_per_line, ratio)
     compared = _compared(work, trace)
@@ -192,7 +190,7 @@ def verify(
         mismatches.append(_ALL_SHED if work.results else nothing_compared(plan))
     results = list(_frame_results(plan, frames, sizes, trace))
     mismatches += swapped_model(design, plan)
-    return Verification(simulator, results, mismatches, compared, delays)
+    return Verification(bench.simulator, results, mismatches, compared, delays)
 
 
 def _compared(work: Exercise, trace: Trace) -> int:

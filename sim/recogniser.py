@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from haarware.media.pictures import Picture
 from haarware.recognition.faces import as_face
 from haarware.recognition.reference import Faces, recognise
 from haarware.recognition.tables import Tables
-from haarware.runtime.files import PathLike, check_output
-from haarware.runtime.outputs import WAVES
-from haarware.runtime.progress import Progress, silent
-from haarware.sim.compiler import Simulator, SimulatorName
+from haarware.runtime.files import PathLike
+from haarware.runtime.keywords import spelt_out
+from haarware.sim.bench import BenchKeywords, SimulationBench
+from haarware.sim.compiler import Simulator
 from haarware.sim.faces import face_that_is
 from haarware.sim.outcome import Outcome, counted
-from haarware.sim.streams import STALL_SHARE, Beats, Conditions, StreamPorts, raster_beats, simulate
+from haarware.sim.streams import Beats, Conditions, StreamPorts, raster_beats, simulate
 
 # One word in thousands of cycles hardly ever waits, so the output is first blocked until every
 # buffer is full.
@@ -82,53 +82,42 @@ class FaceVerification(Outcome):
         ).format(**self.as_json(), drawn=drawn, pace=pace)
 
 
+@spelt_out
 def verify(
     design: Design | PathLike,
     crops: Sequence[Picture],
-    *,
-    stalls: bool = False,
-    seed: int = 0,
-    simulator: SimulatorName | None = None,
-    waves: PathLike | None = None,
-    netlist: bool = False,
-    progress: Progress = silent,
+    **keywords: Unpack[BenchKeywords],
 ) -> FaceVerification:
     """Simulate the Verilog file in a gallery's folder from `generate`, with faces back to back.
 
     Each crop is stretched to 32x32. If none gets a name, or all do, a face is added that shows the
     other answer. The options are `haarware.verify`'s.
     """
-    design, simulator = open_design(design), Simulator.named(simulator)
-    if waves is not None:
-        check_output(waves, WAVES)
+    design, bench = open_design(design), SimulationBench.checked(**keywords)
     tables, verilog, module = design_tables(design), design.verilog(), design.report.module
     if not len(crops):
         raise InputError("there are no pictures to verify with")
     faces = _with_both_answers(tables, np.array([as_face(crop) for crop in crops]))
-    if netlist:
-        from haarware.sim.netlist import synthesised
-
-        verilog = synthesised(verilog, module, progress, design.report.device)
 
     def stimulus() -> Iterable[Beats]:
         for number, face in enumerate(faces):
-            progress("Simulating", number, len(faces))
+            bench.progress("Simulating", number, len(faces))
             yield raster_beats(face)
 
-    share = STALL_SHARE * stalls
+    share, stalls = bench.stall_share, bench.stall_share > 0
     blocked = _BLOCKED_FACES * cycles_per_face(tables)
     trace = simulate(
-        verilog,
+        bench.under_test(design, verilog),
         StreamPorts(module, FACE, IDENTITY),
         stimulus(),
         packets=len(faces),
         longest_packet=1,
         patience=blocked,
-        conditions=Conditions(share, share, output_blocked_until=blocked * stalls, seed=seed),
-        simulator=simulator,
-        waves=waves,
+        conditions=Conditions(share, share, output_blocked_until=blocked * stalls, seed=bench.seed),
+        simulator=bench.simulator,
+        waves=bench.waves,
         private=True,
-        progress=progress,
+        progress=bench.progress,
     )
     answers = [Answer.from_word(int(word)) for packet in trace.packets for word in packet.words]
     wanted = expected_answers(tables, faces)
@@ -149,7 +138,8 @@ def verify(
     if stalls and pace and latency:  # Answers that were held back leave faster than any is made.
         pace = (latency + ends[-1] - ends[0]) / len(ends)
     mismatches += swapped_tables(design, tables)
-    return FaceVerification(simulator, answers[: len(crops)], mismatches, pace, latency, len(faces))
+    given = answers[: len(crops)]
+    return FaceVerification(bench.simulator, given, mismatches, pace, latency, len(faces))
 
 
 def _with_both_answers(tables: Tables, faces: Faces) -> Faces:

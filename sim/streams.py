@@ -23,8 +23,6 @@ from haarware.sim.compiler import Simulator, compile_harness
 SOURCES = [Path(__file__).with_name(name) for name in ("stream_harness.cpp", "processor.h")]
 # The harness exits with this plus `errno` if it cannot write the waves.
 _WAVES_FAILED = 100
-# How often the ports pause when a user asks for stalls.
-STALL_SHARE = 0.3
 
 # A row for each beat: its data bytes, lowest first, and then its `BeatFlag`s.
 Beats = NDArray[np.uint8]

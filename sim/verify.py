@@ -2,43 +2,30 @@
 
 import os
 from collections.abc import Sequence
+from typing import Unpack
 
 from haarware.hdl.output.design import RECOGNISER, Design, open_design
 from haarware.media.pictures import Picture, find_pictures
 from haarware.runtime.files import PathLike
-from haarware.runtime.progress import Progress, silent
+from haarware.runtime.keywords import spelt_out
 from haarware.sim import detector, recogniser
-from haarware.sim.compiler import SimulatorName
+from haarware.sim.bench import BenchKeywords
 
 
+@spelt_out
 def verify(
     design: Design | PathLike,
     pictures: Sequence[Picture] | PathLike,
-    *,
-    stalls: bool = False,
-    seed: int = 0,
-    simulator: SimulatorName | None = None,
-    waves: PathLike | None = None,
-    netlist: bool = False,
-    progress: Progress = silent,
+    **keywords: Unpack[BenchKeywords],
 ) -> detector.Verification | recogniser.FaceVerification:
     """Send a detector frames, or a recogniser faces. A path among them may be a folder.
 
     `stalls` pauses both ports at random. `waves` names a VCD file to write. `netlist` simulates
-    what synthesis makes of the Verilog instead.
+    what synthesis makes of the Verilog instead. Up to `threads` simulators share a long run.
     """
     design = open_design(design)
     check = recogniser.verify if design.report.kind == RECOGNISER else detector.verify
-    return check(
-        design,
-        listed(pictures),
-        stalls=stalls,
-        seed=seed,
-        simulator=simulator,
-        waves=waves,
-        netlist=netlist,
-        progress=progress,
-    )
+    return check(design, listed(pictures), **keywords)
 
 
 def listed(pictures: Sequence[Picture] | PathLike) -> list[Picture]:
