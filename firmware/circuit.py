@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import Board
-from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD, BoardIdentity
+from haarware.firmware.link.identity import BoardIdentity
+from haarware.firmware.link.packets import BAUD_RATES, BLOCK_BYTES, BLOCKS_HELD
 from haarware.firmware.link.uart import MIN_CYCLES_PER_BIT
 from haarware.firmware.top import BoardTop
 from haarware.hdl.detector.generate import design_plan

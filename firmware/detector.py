@@ -14,7 +14,7 @@ from haarware.errors import InputError
 from haarware.firmware.link.host import Link
 from haarware.firmware.link.port import LinkError
 from haarware.geometry import Size
-from haarware.grouping import OVERHANG, Box, group_for
+from haarware.grouping import OVERHANG, Box, FramedHits, group_for
 from haarware.hdl.lib.words import END_WORD
 from haarware.hdl.video.words import Flag
 from haarware.media.pictures import Grey, Picture
@@ -30,7 +30,7 @@ from haarware.sim.comparison import read_words
 _IMAGES_KEPT = 64
 
 
-class _Answer(np.ndarray):
+class _Answer(FramedHits):
     """Hits that bring their boxes along, since only the board or the picture's size gives them."""
 
     boxes: list[Box]
@@ -104,6 +104,8 @@ class BoardDetector(Detector):
     def hits(self, picture: Picture) -> NDArray[np.int32]:
         """The board's hits, in the picture as it was sent."""
         grey = as_channel(picture, self.cascade.colour)
+        if not grey.size:
+            return super().hits(picture)
         sent = _shrunk(grey, self.link.identity.frame)
         size, sent_size = Size(*grey.shape[::-1]), Size(*sent.shape[::-1])
         hits, boxes = np.empty((0, 4 + bool(self.cascade.classes)), np.int32), list[Box]()
@@ -113,7 +115,7 @@ class BoardDetector(Detector):
             hits, boxes = self._ask(sent, least, most, name)
             boxes = _enlarged(boxes, sent_size, size)
         answer = hits.view(_Answer)
-        answer.boxes = boxes
+        answer.boxes, answer.frame = boxes, sent_size
         return answer
 
     def group(self, hits: NDArray[np.int32]) -> list[Box]:

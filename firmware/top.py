@@ -12,13 +12,13 @@ from amaranth import (
     Signal,
     Value,
 )
-from amaranth.lib import cdc, data, wiring
+from amaranth.lib import cdc, data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from haarware.firmware.link.feeder import Feeder
+from haarware.firmware.link.identity import IDENTITY, BoardIdentity
 from haarware.firmware.link.inbox import Inbox
 from haarware.firmware.link.outbox import Outbox
-from haarware.firmware.link.packets import IDENTITY, BoardIdentity
 from haarware.firmware.link.uart import UartReceiver, UartTransmitter
 from haarware.hdl.detector.compact.ports import LOADED
 from haarware.hdl.lib.pipeline import bits_for
@@ -74,10 +74,7 @@ class BoardTop(wiring.Component):
             "aclk": ClockSignal(),
             "aresetn": running,
             **{f"{VIDEO}_t{name}": getattr(feeder, name) for name in video},
-            f"{HITS}_tdata": words.payload.data,
-            f"{HITS}_tlast": words.payload.last,
-            f"{HITS}_tvalid": words.valid,
-            f"{HITS}_tready": words.ready,
+            **result_ports(words),
             f"{OVERLAY}_tready": Const(1),
         }
         if self.plan.slot:
@@ -124,6 +121,7 @@ class BoardTop(wiring.Component):
     def _clock_and_reset(self, m: Module) -> None:
         m.domains.power = ClockDomain(reset_less=True)
         m.domains.sync = ClockDomain()
+        # The reset lasts until the top bit of `age` is set: 16 cycles.
         pressed, age = Signal(), Signal(5)
         m.submodules.button = cdc.FFSynchronizer(self.reset, pressed, o_domain="power")
         m.d.power += age.eq(Mux(pressed, 0, age + ~age[-1]))
@@ -132,6 +130,16 @@ class BoardTop(wiring.Component):
             ClockSignal().eq(self.clock),
             ResetSignal().eq(~age[-1]),
         ]
+
+
+def result_ports(words: stream.Interface) -> dict[str, Value]:
+    """What to join to a detector's instance, so that its results leave as these words."""
+    return {
+        f"{HITS}_tdata": words.payload.data,
+        f"{HITS}_tlast": words.payload.last,
+        f"{HITS}_tvalid": words.valid,
+        f"{HITS}_tready": words.ready,
+    }
 
 
 def _constant(content: bytes) -> Const:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from haarware.errors import InputError
 from haarware.firmware.link.host import Link
-from haarware.firmware.link.packets import BoardIdentity
+from haarware.firmware.link.identity import BoardIdentity
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.witness import nothing_compared
@@ -16,6 +16,7 @@ from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import Exercise, fitted_frames, found_in, named, word_differences
 from haarware.sim.outcome import Outcome
+from haarware.sim.verify import listed
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,14 @@ class BoardVerification(Outcome):
 
 def verify_board(
     design: Design | PathLike,
-    pictures: Sequence[Picture],
+    pictures: Sequence[Picture] | PathLike,
     port: PathLike,
     *,
     progress: Progress = silent,
 ) -> BoardVerification:
     """Send pictures, fitted to the frame, to the board that was built from a folder."""
     design = open_design(design)
-    plan = design_plan(design)
+    plan, pictures = design_plan(design), listed(pictures)
     sizes, frames = fitted_frames(plan, pictures, colour=bool(plan.cascade.colour))
     work, mismatches, results, seconds = Exercise.of(plan, pictures, frames), [], 0, 0.0
     with Link(port) as link:

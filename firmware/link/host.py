@@ -5,8 +5,7 @@ import secrets
 import struct
 import time
 from contextlib import suppress
-from itertools import cycle
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from amaranth.lib import data
@@ -14,12 +13,13 @@ from numpy.typing import NDArray
 
 from haarware.errors import InputError
 from haarware.firmware.link import packets
-from haarware.firmware.link.packets import BLOCK_BYTES, BoardIdentity, HeldImage, Kind, Packet
-from haarware.firmware.link.port import LinkError, open_port, port_errors
+from haarware.firmware.link.identity import BoardIdentity, HeldImage, read_identity
+from haarware.firmware.link.images import SplitImage
+from haarware.firmware.link.packets import BLOCK_BYTES, Kind, Packet
+from haarware.firmware.link.port import LinkError, each_rate, open_port, port_errors
 from haarware.geometry import Size
-from haarware.hdl.detector.options import MAX_FRAME_SIDE
 from haarware.hdl.lib.words import END_WORD, NO_MODEL
-from haarware.hdl.system.slot import SLOT_BYTES, ModelSlot
+from haarware.hdl.system.slot import ModelSlot
 from haarware.media.pictures import Grey
 from haarware.model.cascade import Cascade
 from haarware.runtime.files import PathLike
@@ -33,6 +33,8 @@ PATIENCE = 4.0
 # A compact core starts only once it has the whole frame, and may then be long without a hit.
 SCAN_PATIENCE = 120.0
 ATTEMPTS = 5
+# A board that sends more is broken. A pixel makes about three windows, and a box two words.
+_MOST_WORDS_PER_PIXEL = 8
 # Ends whatever the board has half received.
 _FLUSH = bytes([packets.END])
 _IN_A_FRAME = Kind.STATUS, Kind.WORD, Kind.LAST_WORD
@@ -40,10 +42,8 @@ _ADVICE = "check the cable, or build with a lower --baud"
 _STUCK = "answers, but the {} gets no further; " + _ADVICE
 _SILENT = "has stopped answering"
 
-
-class _Circuit(NamedTuple):
-    identity: BoardIdentity
-    slot: ModelSlot | None
+# What stays the same while a board keeps its bitstream.
+_Gateware = tuple[BoardIdentity, ModelSlot | None]
 
 
 class Link:
@@ -56,6 +56,7 @@ class Link:
     def __init__(self, port: PathLike) -> None:
         self.name, self.loads, self.repeats = os.fspath(port), 0, 0
         self.held: HeldImage | None = None
+        self._last_image: SplitImage | None = None
         self._unframer, self._tag = packets.Unframer(), b""
         self._port = open_port(self.name, timeout=QUIET / 4, write_timeout=PATIENCE)
         try:
@@ -63,7 +64,9 @@ class Link:
                 self.identity, self.slot = self._search()
         except BaseException as error:
             self.close()
-            raise (InputError(error) if isinstance(error, LinkError) else error) from None
+            if isinstance(error, LinkError):  # So far, only the choice of port can be at fault.
+                raise InputError(error) from None
+            raise
 
     @property
     def baud(self) -> int:
@@ -125,14 +128,20 @@ class Link:
     def _start_with(self, image: bytes | None) -> float:
         """As `_restart`, for a frame. Only the answer to its start shows that a load was whole."""
         quiet, attempts = self._restart(Kind.START), 0
-        while image and not (self.held and self.held.is_of(image)):
+        if not (image and self.slot):
+            return quiet
+        wanted = SplitImage.of(image, self.slot.capacity)
+        while not wanted.is_held(self.held):
             if attempts == ATTEMPTS:
                 raise LinkError(
                     f"the board on {self.name} did not take the model in {ATTEMPTS} tries;"
                     f" {_ADVICE}"
                 )
-            self._exchange(_blocks(image), self._restart(Kind.LOAD), loading=True)
+            quiet = self._restart(Kind.LOAD)
+            content = wanted.to_send(self._last_image, self.held)
+            self._exchange(_blocks(content), quiet, loading=True)
             quiet, attempts = self._restart(Kind.START), attempts + 1
+        self._last_image = wanted
         self.loads += attempts > 0
         self.repeats += max(attempts - 1, 0)
         return quiet
@@ -140,24 +149,21 @@ class Link:
     def _receive(self) -> list[Packet]:
         return self._unframer.feed(self._port.read(self._port.in_waiting or 1))
 
-    def _search(self) -> _Circuit:
+    def _search(self) -> _Gateware:
         # USB adapters otherwise hold a short answer back for 16 ms. Only Linux has this.
         with suppress(AttributeError, NotImplementedError, ValueError):
             self._port.set_low_latency_mode(True)
-        rates, deadline = cycle(packets.BAUD_RATES), time.monotonic() + PATIENCE
+        rates, deadline = each_rate(self._port, self.name), time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
-            try:
-                self._port.baudrate = next(rates)
-            except (OSError, ValueError, NotImplementedError):
-                continue  # This adapter cannot go at that rate.
-            if circuit := self._start(Kind.START):
-                return circuit
+            next(rates)
+            if gateware := self._start(Kind.START):
+                return gateware
         raise LinkError(
             f"no board answers on {self.name}; is it the right port, and has the board been"
             " programmed with `haarware build --board NAME --program`?"
         )
 
-    def _start(self, purpose: Kind) -> _Circuit | None:
+    def _start(self, purpose: Kind) -> _Gateware | None:
         """Reset the detector. Only what follows the answer with our tag belongs to this start."""
         self._tag = secrets.token_bytes(packets.TAG_BYTES)
         self._port.write(_FLUSH + Packet(purpose, 0, self._tag).framed())
@@ -166,23 +172,23 @@ class Link:
             for kind, _, payload in self._receive():
                 if kind == Kind.IDENTITY and payload.startswith(self._tag):
                     try:
-                        circuit, self.held = _read_identity(payload.removeprefix(self._tag))
+                        identity, slot, self.held = read_identity(payload.removeprefix(self._tag))
                     except (ValueError, struct.error):
                         raise LinkError(
                             f"the board on {self.name} was built by another version of Haarware;"
                             " build and program it again"
                         ) from None
-                    return circuit
+                    return identity, slot
         return None
 
     def _restart(self, purpose: Kind) -> float:
         """Start a frame or a load, and return the seconds of silence that this board may keep."""
         first = asked = time.monotonic()
-        while not (circuit := self._start(purpose)):
+        while not (gateware := self._start(purpose)):
             self.repeats += 1
             if (asked := time.monotonic()) > first + PATIENCE:
                 raise LinkError(f"the board on {self.name} {_SILENT}")
-        if circuit != (self.identity, self.slot):
+        if gateware != (self.identity, self.slot):
             raise LinkError(f"the board on {self.name} now holds another circuit")
         return min(QUIET + STARTS_IN_TWO_BLOCKS * (time.monotonic() - asked), PATIENCE / 3)
 
@@ -195,7 +201,7 @@ class Link:
         """
         words: list[bytes] = []
         sent = received = used = 0
-        most_words = 8 * BLOCK_BYTES * len(blocks)  # Two for each pixel of the pyramid, and more.
+        most_words = _MOST_WORDS_PER_PIXEL * BLOCK_BYTES * len(blocks)
         if self.slot:  # A border gives a small frame more windows than pixels.
             most_words += 2 * self.slot.capacity.most_hits
         heard = repeated = progressed = time.monotonic()
@@ -253,16 +259,3 @@ def _blocks(content: bytes) -> list[bytes]:
 
 def _end_word(words: list[bytes]) -> data.Const:
     return END_WORD.from_bits(int.from_bytes(words[-1], "little"))
-
-
-def _read_identity(fields: bytes) -> tuple[_Circuit, HeldImage | None]:
-    identity = BoardIdentity(*packets.IDENTITY.unpack_from(fields))
-    possible = all(0 < side <= MAX_FRAME_SIDE for side in identity.frame)
-    if identity.version != packets.VERSION or not possible:
-        raise ValueError(identity)
-    if not (rest := fields[packets.IDENTITY.size :]):
-        return _Circuit(identity, None), None
-    slot = ModelSlot.unpack(rest[:SLOT_BYTES])
-    if slot.capacity.frame != identity.frame or bool(slot.grouper) != identity.sends_boxes:
-        raise ValueError(slot)
-    return _Circuit(identity, slot), HeldImage(*packets.HELD_IMAGE.unpack(rest[SLOT_BYTES:]))

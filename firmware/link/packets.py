@@ -1,4 +1,4 @@
-"""The bytes on the wire, as docs/loading.md describes them.
+"""The bytes on the wire, as docs/boards.md describes them.
 
 A packet is its kind, a number, a payload and their CRC-32, framed as in SLIP (RFC 1055).
 """
@@ -6,27 +6,28 @@ A packet is its kind, a number, a payload and their CRC-32, framed as in SLIP (R
 import enum
 import struct
 import zlib
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from haarware.geometry import Size
-from haarware.hdl.detector.generate import design_plan
-from haarware.hdl.output.design import Design
-from haarware.model.file import model_hash
 
-VERSION = 1
 BAUD_RATES = (3_000_000, 2_000_000, 1_000_000, 921_600, 115_200)
 END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE = 0xC0, 0xDB, 0xDC, 0xDD
 HEADER_BYTES, CHECKSUM_BYTES, TAG_BYTES, WORD_BYTES = 2, 4, 4, 8
 # Pixels and images travel in blocks, and the board holds this many: 16 kbit.
 BLOCK_BYTES, BLOCKS_HELD = 256, 8
+# The start's tag, and the blocks that the board has received and used, modulo 256.
+STATUS = struct.Struct("<4sBBxx")
+# A start bit, eight of data and a stop bit.
+_BITS_PER_BYTE = 10
 _LONGEST_FRAMED = 2 * (HEADER_BYTES + BLOCK_BYTES + CHECKSUM_BYTES)
 
 
 def link_frames_per_second(frame: Size, baud: int) -> float:
     """What the wire allows, if all byte values are equally common."""
     blocks = -(-frame.width * frame.height // BLOCK_BYTES)
+    # Two of the 256 values take two bytes, and one more ends the packet.
     framed = (HEADER_BYTES + BLOCK_BYTES + CHECKSUM_BYTES) * (1 + 2 / 256) + 1
-    return baud / (10 * blocks * framed)
+    return baud / (_BITS_PER_BYTE * blocks * framed)
 
 
 class Kind(enum.IntEnum):
@@ -71,63 +72,3 @@ class Unframer:
             if len(body) >= HEADER_BYTES and zlib.crc32(body) == int.from_bytes(checksum, "little"):
                 packets.append(Packet(body[0], body[1], body[HEADER_BYTES:]))
         return packets
-
-
-class BoardIdentity(NamedTuple):
-    """What a board's circuit was generated for. Zero stands for no size limit, or no grouping."""
-
-    version: int
-    circuit_hash: int
-    model_hash: int
-    width: int
-    height: int
-    min_size: int
-    max_size: int
-    hit_capacity: int
-    min_score: int
-
-    @classmethod
-    def of(cls, design: Design) -> Self:
-        plan = design_plan(design)
-        options = plan.options
-        return cls(
-            VERSION,
-            zlib.crc32(design.verilog()),
-            model_hash(plan.cascade),
-            *plan.frame,
-            options.min_size or 0,
-            min(options.max_size or 0, 0xFFFF),
-            options.hit_capacity * options.boxes,
-            plan.least_score,
-        )
-
-    @property
-    def frame(self) -> Size:
-        return Size(self.width, self.height)
-
-    @property
-    def sends_boxes(self) -> bool:
-        return self.hit_capacity > 0
-
-
-class HeldImage(NamedTuple):
-    """What a compact core has been loaded with. Unless it is `whole`, the rest means nothing."""
-
-    whole: bool
-    checksum: int
-    width: int
-    height: int
-
-    @property
-    def frame(self) -> Size:
-        return Size(self.width, self.height)
-
-    def is_of(self, image: bytes) -> bool:
-        return self.whole and self.checksum == int.from_bytes(image[-CHECKSUM_BYTES:], "little")
-
-
-IDENTITY = struct.Struct("<BIIHHHHII")
-# A compact core's identity goes on with its `ModelSlot`, and then this.
-HELD_IMAGE = struct.Struct("<?IHH")
-# The session's tag, and the blocks that the board has received and used, modulo 256.
-STATUS = struct.Struct("<4sBBxx")

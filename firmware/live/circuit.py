@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from haarware.errors import InputError
 from haarware.firmware.boards import Board, find_board
-from haarware.firmware.link.packets import BAUD_RATES
+from haarware.firmware.circuit import board_baud
 from haarware.firmware.live.plan import LivePlan, plan_live
 from haarware.firmware.live.rigs import find_rig
 from haarware.firmware.live.top import LiveTop
@@ -34,10 +33,7 @@ def live_circuit(
     """What is built or simulated. The folder's own Verilog is not used, and stays as it is."""
     design, board = open_design(design), find_board(board)
     rig, given = find_rig(board, camera), design_plan(design)
-    if baud is None:
-        baud = BAUD_RATES[0]
-    if baud not in BAUD_RATES:
-        raise InputError(f"the baud rate must be one of {list(BAUD_RATES)}, not {baud}")
+    baud = board_baud(board, baud)
     progress(f"Generating the detector for the {board.name} and its {rig.sensor.name}")
     plan = plan_live(given.cascade, given.options, board, rig)
     if plan.zoom * plan.detector.frame.width > plan.view.width:

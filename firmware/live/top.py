@@ -16,6 +16,7 @@ from amaranth.lib.wiring import In, Out
 
 from haarware.firmware.live.plan import LivePlan
 from haarware.firmware.live.reporter import BoxReporter
+from haarware.firmware.top import result_ports
 from haarware.hdl.live.boxes import BoxPlacer
 from haarware.hdl.live.capture import ParallelCapture
 from haarware.hdl.live.display import Compositor
@@ -26,7 +27,7 @@ from haarware.hdl.live.sensors.sensor import PICTURE
 from haarware.hdl.live.setup import SensorSetup
 from haarware.hdl.live.timing import PIXEL_MHZ
 from haarware.hdl.live.tmds import LANES, DviEncoder
-from haarware.hdl.system.top import HITS, PIXEL_CLOCK, VIDEO, detector_instance
+from haarware.hdl.system.top import PIXEL_CLOCK, VIDEO, detector_instance
 from haarware.model.file import model_hash
 
 FROM_SENSOR = {"pclk": In(1), "vsync": In(1), "href": In(1), "data": In(8)}
@@ -147,10 +148,7 @@ class LiveTop(wiring.Component):
             f"{VIDEO}_tvalid": valid,
             **{f"{VIDEO}_t{name}": beat[name] for name in ("data", "user", "last")},
             f"{VIDEO}_tready": ready,
-            f"{HITS}_tdata": words.payload.data,
-            f"{HITS}_tlast": words.payload.last,
-            f"{HITS}_tvalid": words.valid,
-            f"{HITS}_tready": words.ready,
+            **result_ports(words),
         }
         m.submodules.detector = detector_instance(plan.detector.options, joined)
         m.d.comb += [

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterator
-from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +10,13 @@ import numpy as np
 from serial import Serial
 
 from haarware.errors import InputError
-from haarware.firmware.link.packets import BAUD_RATES, Packet, Unframer
-from haarware.firmware.link.port import LinkError, open_port, port_errors
+from haarware.firmware.link.packets import Packet, Unframer
+from haarware.firmware.link.port import LinkError, each_rate, open_port, port_errors
 from haarware.firmware.live.packets import END_PAYLOAD, WORD_PAYLOAD, LiveKind
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import design_plan
 from haarware.hdl.lib.words import END_WORD
-from haarware.hdl.output.design import open_design
+from haarware.hdl.output.design import REPORT, open_design
 from haarware.hdl.video.words import Flag, by_score, word_boxes
 from haarware.model.cascade import Cascade
 from haarware.model.file import load_model, model_hash
@@ -26,6 +25,7 @@ from haarware.runtime.progress import Progress, silent
 
 # A board is seldom silent for 0.4 s: with no frames, it says so.
 SECONDS_AT_A_RATE = 0.6
+# Seconds without a good packet, after which the host gives up.
 PATIENCE = 4.0
 # Far more than a frame can have.
 MOST_WORDS = 2**20
@@ -92,7 +92,7 @@ class FrameReader:
 
 def watched_model(model: Cascade | PathLike) -> Cascade:
     """A model, or the one in a generated folder."""
-    if not isinstance(model, Cascade) and (Path(model) / "report.json").exists():
+    if not isinstance(model, Cascade) and (Path(model) / REPORT).exists():
         return design_plan(open_design(model)).cascade
     return load_model(model)
 
@@ -123,17 +123,14 @@ def watch(
 
 def _search(reader: FrameReader, line: Serial, name: str) -> Iterator[LiveFrame]:
     """Try each rate until a packet is intact."""
-    rates, deadline = cycle(BAUD_RATES), time.monotonic() + PATIENCE
+    rates, deadline = each_rate(line, name), time.monotonic() + PATIENCE
     while not reader.heard:
         if time.monotonic() > deadline:
             raise InputError(
                 f"no live board sends on {name}; is it the right port, and has the board been"
                 " programmed with `haarware build --board NAME --camera NAME --program`?"
             )
-        try:
-            line.baudrate = next(rates)
-        except (OSError, ValueError, NotImplementedError):
-            continue  # This adapter cannot go at that rate.
+        next(rates)
         until = time.monotonic() + SECONDS_AT_A_RATE
         while not reader.heard and time.monotonic() < until:
             yield from reader.feed(line.read(line.in_waiting or 1))

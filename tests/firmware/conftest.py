@@ -1,8 +1,22 @@
+import random
+from types import SimpleNamespace
+
 import pytest
 
+from haarware.firmware.link import host
 from haarware.firmware.virtual import virtual_board
 from haarware.hdl.detector.generate import generate
 from support.spots import SPOTS
+
+
+@pytest.fixture
+def seeded_tags(monkeypatch, request):
+    """A tag changes its packets' lengths, and so every later draw of a seeded test.
+
+    Each test has tags of its own, since one before it may have left answers on the same board.
+    """
+    tags = random.Random(request.node.name)
+    monkeypatch.setattr(host, "secrets", SimpleNamespace(token_bytes=tags.randbytes))
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The host against a board written from docs/loading.md, on a mock port with a mock clock."""
+"""The host against a board written from docs/boards.md, on a mock port with a mock clock."""
 
 import random
 import struct
@@ -91,46 +91,61 @@ class MockPort:
         pass
 
 
-class LoadablePort(MockPort):
-    """Its images are `IMAGE_BYTES` long, and its words depend on all of the one that it holds."""
+CAPACITY = Capacity(Size(WIDTH, HEIGHT))
+# Where an image's model words begin, after its header and its program.
+MODEL_START, MODEL_WORDS = 16 + 4 * CAPACITY.program_words, 160
 
-    IMAGE_BYTES = 2700
-    SLOT = ModelSlot(Capacity(Size(WIDTH, HEIGHT))).pack()
+
+class LoadablePort(MockPort):
+    """Its words depend on all of the program and the model words that it holds."""
+
+    SLOT = ModelSlot(CAPACITY).pack()
 
     def __init__(self, damage=lambda framed: framed):
         super().__init__(identity() + self.SLOT, self.scan, damage)
+        self.model = b""
         self.power_up()
 
     def power_up(self):
         self.reset()
-        self.image = sealed(bytes(self.IMAGE_BYTES - 4))
+        self.load(image_of(model=0, program=0))
 
-    @property
-    def whole(self):
-        return len(self.image) == self.IMAGE_BYTES and self.image == sealed(self.image[:-4])
+    def load(self, content):
+        end = MODEL_START + 4 * int.from_bytes(content[12:16], "little")
+        self.image, written = content[: end + 4], content[MODEL_START:end]
+        self.model = (written + self.model[len(written) :])[: 4 * MODEL_WORDS]
+        self.whole = self.image == sealed(content[:end])
 
     def identify(self):
         return self.identity + struct.pack("<?4sHH", self.whole, self.image[-4:], WIDTH, HEIGHT)
 
     def take(self, content):
-        if self.loading:
-            self.image = content[: self.IMAGE_BYTES]
-        else:
-            super().take(content)
+        (self.load if self.loading else super().take)(content)
 
     def scan(self, pixels):
-        return digest(self.image + pixels) if self.whole else [1 << 39]
+        held = self.image[16:MODEL_START] + self.model
+        return digest(held + pixels) if self.whole else [1 << 39]
 
 
 def sealed(content):
-    return content + struct.pack("<I", zlib.crc32(content))
+    """The CRC starts from the capacity's checksum, and is not inverted."""
+    inverted = zlib.crc32(content, zlib.crc32(CAPACITY.pack()) ^ 0xFFFFFFFF)
+    return content + struct.pack("<I", inverted ^ 0xFFFFFFFF)
+
+
+def image_of(*, model, program):
+    """Each number stands for some random words."""
+    header = struct.pack("<I4HI", model, WIDTH, HEIGHT, 6, 6, MODEL_WORDS)
+    instructions = random.Random(f"program {program}").randbytes(MODEL_START - len(header))
+    return sealed(header + instructions + random.Random(model).randbytes(4 * MODEL_WORDS))
+
+
+def words_for(image, pixels):
+    return digest(image[16:-4] + pixels)
 
 
 @pytest.fixture
-def plug(monkeypatch):
-    # A tag changes its packets' lengths, and so every later draw of a seeded test.
-    monkeypatch.setattr(host, "secrets", SimpleNamespace(token_bytes=random.Random(0).randbytes))
-
+def plug(monkeypatch, seeded_tags):
     def plug(port):
         monkeypatch.setattr(host, "open_port", lambda *_, **__: port)
         monkeypatch.setattr(host, "time", SimpleNamespace(monotonic=lambda: port.now))
@@ -229,19 +244,33 @@ def test_loads_on_a_bad_line_give_the_right_models_words_or_an_error(plug):
         return framed[:start] + rng.randbytes(rng.randrange(3)) + framed[start + rng.randrange(3) :]
 
     port = LoadablePort(damage)
-    images = [sealed(rng.randbytes(port.IMAGE_BYTES - 4)) for _ in range(3)]
+    images = [image_of(model=model, program=program) for model in (1, 2) for program in (1, 2)]
     for _ in range(200):
         rate, port.now = rng.choice([0.001, 0.003, 0.01, 0.2]), 0
-        image, pixels = rng.choice(images), rng.randbytes(WIDTH * HEIGHT)
         try:
             with Link(plug(port)) as link:
-                words = link.run(np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH), image)
+                for image in rng.choices(images, k=3):
+                    loads, pixels = link.loads, rng.randbytes(WIDTH * HEIGHT)
+                    words = link.run(np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH), image)
+                    assert words.tolist() == words_for(image, pixels)
+                    sent = "short" if len(port.image) < len(image) else "full"
+                    outcomes[bool(link.repeats), sent if link.loads > loads else "nothing"] += 1
         except (InputError, LinkError):
             outcomes["error"] += 1
-        else:
-            assert words.tolist() == digest(image + pixels)
-            outcomes["repaired" if link.repeats else "clean", bool(link.loads)] += 1
-    assert len(outcomes) == 5 and min(outcomes.values()) > 5
+    assert len(outcomes) == 7 and min(outcomes.values()) > 5
+
+
+def test_a_board_that_loses_power_just_before_a_load_gets_the_whole_model(plug):
+    def power_cut_before_a_load(framed):
+        if any(packet.kind == 8 for packet in Unframer().feed(framed)):
+            port.power_up()
+        return framed
+
+    port, frame = LoadablePort(power_cut_before_a_load), np.zeros((HEIGHT, WIDTH), np.uint8)
+    with Link(plug(port)) as link:
+        for program in 1, 2:
+            image = image_of(model=1, program=program)
+            assert link.run(frame, image).tolist() == words_for(image, frame.tobytes())
 
 
 def test_a_board_that_states_a_nonsensical_capacity_gives_an_error_or_an_image(plug):
@@ -275,4 +304,4 @@ def test_a_compact_core_gets_long_to_scan_but_not_for_ever(plug, monkeypatch, se
 
     port.read = slowly
     with Link(plug(port)) as link, nullcontext() if answers else pytest.raises(LinkError):
-        assert link.run(frame).tolist() == digest(port.image + frame.tobytes())
+        assert link.run(frame).tolist() == words_for(port.image, frame.tobytes())

@@ -2,11 +2,14 @@
 
 import random
 import re
+import shutil
+import termios
 from contextlib import suppress
 from itertools import count
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from haarware.detector import Detector
 from haarware.errors import InputError
@@ -14,7 +17,8 @@ from haarware.firmware.detector import BoardDetector
 from haarware.firmware.driver import write_driver
 from haarware.firmware.link import host
 from haarware.firmware.link.host import Link
-from haarware.firmware.link.packets import IDENTITY, Kind, Packet, Unframer
+from haarware.firmware.link.identity import IDENTITY
+from haarware.firmware.link.packets import Kind, Packet, Unframer
 from haarware.firmware.link.port import LinkError
 from haarware.firmware.verify import verify_board
 from haarware.firmware.virtual import virtual_board
@@ -22,7 +26,7 @@ from haarware.hdl.detector.generate import generate
 from haarware.hdl.lib.words import word_hits
 from haarware.model.cascade import Colour
 from support import c_driver, oracle
-from support.cable import Cable
+from support.cable import Cable, noise
 from support.cascades import accept_all
 from support.needs import needs_tool
 from support.networks import changed, with_network
@@ -103,7 +107,7 @@ def test_boxes_are_in_the_pictures_own_pixels(hits_port):
     with BoardDetector(SPOTS, hits_port) as board:
         smaller = spotted(3, 33, 21, 12)
         assert board.detect(smaller) == SOFTWARE.detect(smaller) != []
-        assert board.detect(PICTURE[:5]) == []
+        assert board.detect(PICTURE[:5]) == board.detect(PICTURE[:0]) == []
         best = SOFTWARE.detect(PICTURE)[0]
         doubled = board.detect(np.kron(PICTURE, np.ones((2, 2), np.uint8)))
         assert (
@@ -148,17 +152,10 @@ def test_losing_exactly_256_words_is_noticed(cable):
         assert board.link.repeats > 0
 
 
-def test_random_noise_gives_the_right_hits_or_an_error(cable):
-    rng, answers = random.Random(0), 0
-
-    def noisy(packet):
-        if rng.random() > 0.015:
-            return packet
-        start = rng.randrange(len(packet))
-        return packet[:start] + rng.randbytes(rng.randrange(4)) + packet[start + rng.randrange(4) :]
-
+def test_random_noise_gives_the_right_hits_or_an_error(cable, seeded_tags):
+    answers = 0
     with BoardDetector(SPOTS, cable.port) as board:
-        cable.to_board = cable.to_host = noisy
+        cable.to_board, cable.to_host = noise(0, 0.015), noise(1, 0.015)
         for _ in range(5):
             with suppress(LinkError):
                 assert_exact(board)
@@ -166,7 +163,7 @@ def test_random_noise_gives_the_right_hits_or_an_error(cable):
     assert answers
 
 
-def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypatch):
+def test_the_board_takes_nothing_from_junk_between_good_packets(cable, monkeypatch, seeded_tags):
     rng = random.Random(0)
 
     def junk(number):
@@ -266,6 +263,31 @@ def test_the_host_finds_a_slower_baud_rate(cable):
         assert link.baud <= 1_000_000
 
 
+@pytest.mark.parametrize("fastest", [termios.B115200, termios.B9600])
+def test_rates_that_an_adapter_refuses_are_passed_over(hits_port, monkeypatch, fastest):
+    def set_up(port, when, settings, set_up=termios.tcsetattr):
+        if settings[5] > fastest:
+            raise termios.error(22, "Invalid argument")
+        set_up(port, when, settings)
+
+    monkeypatch.setattr(termios, "tcsetattr", set_up)
+    if fastest == termios.B115200:
+        with Link(hits_port) as link:
+            assert link.baud == 115_200
+    else:
+        with pytest.raises(InputError, match=r"to any baud rate: .*Invalid argument"):
+            Link(hits_port)
+
+
+def test_verify_takes_one_path_and_a_folder_with_other_line_ends(hits_design, hits_port, tmp_path):
+    folder = shutil.copytree(hits_design.folder, tmp_path / "checked out")
+    verilog = folder / hits_design.verilog_path.name
+    verilog.write_bytes(verilog.read_bytes().replace(b"\n", b"\r\n"))
+    Image.fromarray(PICTURE).save(tmp_path / "a.png")
+    result = verify_board(folder, str(tmp_path / "a.png"), hits_port)
+    assert result.bit_exact and result.frames == 1 and result.results
+
+
 def test_the_wrong_bitstream_is_refused(boxes_design, hits_port):
     with pytest.raises(InputError, match="holds another model"):
         BoardDetector(accept_all(), hits_port)
@@ -301,6 +323,9 @@ def test_a_colour_model_with_its_own_box_gives_what_software_does(tmp_path):
         with BoardDetector(model, board.port) as detector:
             for part in picture, picture[:15, :22]:
                 assert detector.detect(part) == software.detect(part) != []
+                some = detector.hits(part)[1:]
+                assert some.frame == part.shape[1::-1]
+                assert detector.group(some) == software.group(some)
 
 
 @needs_tool("cc")

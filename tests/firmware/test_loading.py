@@ -24,7 +24,7 @@ from haarware.hdl.lib.words import word_hits
 from haarware.model.cascade import Stage
 from haarware.model.file import save_model
 from support import oracle
-from support.cable import Cable
+from support.cable import Cable, garbled, noise
 from support.loadable import CAR, CELLS, FACE, FRAME, assert_exact, picture_for
 from support.networks import changed
 from support.spots import SPOTS, spotted
@@ -73,6 +73,21 @@ def test_sizes_of_pictures_and_objects_are_loaded_too(port):
             compared += len(found)
         assert board.detect(picture[:5]) == []
         assert (board.link.loads, len(said)) == (3, 1) and compared
+
+
+def test_another_size_sends_the_program_without_the_model(port):
+    """FACE's words replace CAR's first, so only those that were kept can give the later hits."""
+    check(port, CAR)
+    sent = []
+    with Cable(port) as cable, BoardDetector(FACE, cable.port) as board:
+        cable.to_board = lambda framed: sent.extend(Unframer().feed(framed)) or framed
+        for size in (31, 27), FRAME, (40, 25):
+            assert_exact(board.hits(picture := picture_for(FACE, size)), FACE, picture)
+    loads = [index for index, packet in enumerate(sent) if packet.kind == Kind.LOAD]
+    headers = [next(p.payload for p in sent[index:] if p.kind == Kind.BLOCK) for index in loads]
+    has_model_words = [header[12:16] != bytes(4) for header in headers]
+    assert has_model_words[0] and not has_model_words[-1] and board.link.loads == 3
+    assert check(port, FACE, (40, 25)) == 0
 
 
 def test_object_sizes_are_in_the_pixels_of_a_picture_that_is_scaled_down(port):
@@ -166,19 +181,14 @@ def test_an_image_that_never_arrives_whole_is_an_error(port):
         check(cable.port, CAR)
 
 
-def test_noise_during_loads_gives_the_right_hits_or_an_error(port):
-    rng, answers = random.Random(0), 0
-
-    def noisy(packet):
-        if rng.random() > 0.03:
-            return packet
-        start = rng.randrange(len(packet))
+def test_noise_during_loads_gives_the_right_hits_or_an_error(port, seeded_tags):
+    def damage(rng, packet):
         stray = Packet(rng.choice([Kind.START, Kind.LOAD]), 0, rng.randbytes(4)).framed()
-        hit = packet[:start] + rng.randbytes(rng.randrange(3)) + packet[start + rng.randrange(3) :]
-        return rng.choice([hit, hit, packet * 2, stray + packet])
+        return rng.choice([*[garbled(rng, packet)] * 2, packet * 2, stray + packet])
 
+    answers = 0
     with Cable(port) as cable:
-        cable.to_board = cable.to_host = noisy
+        cable.to_board, cable.to_host = noise(0, 0.03, damage), noise(1, 0.03, damage)
         for model in (CAR, CELLS, FACE) * 2:
             with suppress(LinkError):
                 check(cable.port, model)

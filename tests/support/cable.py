@@ -1,6 +1,7 @@
 """A serial cable that damages what passes, between a new pseudo-terminal and a board's port."""
 
 import os
+import random
 import select
 import threading
 import tty
@@ -44,3 +45,15 @@ class Cable:
     def __exit__(self, *_):
         self.unplug()
         self._thread.join()
+
+
+def garbled(rng, packet):
+    """With up to three bytes in the place of up to three others."""
+    start = rng.randrange(len(packet))
+    return packet[:start] + rng.randbytes(rng.randrange(4)) + packet[start + rng.randrange(4) :]
+
+
+def noise(seed, rate, damage=garbled):
+    """For one direction: the other's packets come between at no fixed places."""
+    rng = random.Random(seed)
+    return lambda packet: damage(rng, packet) if rng.random() < rate else packet
