@@ -51,7 +51,8 @@ def build(
 
 
 def _build_board(folder: Path, board: str, baud: int | None, program: bool, as_json: bool) -> None:
-    from haarware.firmware.build import build_board, vendor_command
+    from haarware.firmware.bitstream import vendor_command
+    from haarware.firmware.build import build_board
 
     with progress_display() as progress:
         result = build_board(folder, board, baud=baud, program=program, progress=progress)

@@ -1,28 +1,29 @@
 """From a generated folder to a board's bitstream, or its Vivado project."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from amaranth.build import Platform
-
+from haarware.firmware.bitstream import (
+    BoardSources,
+    build_project,
+    make_bitstream,
+    program_board,
+    require_programmer,
+    write_project,
+)
 from haarware.firmware.boards import Board, find_board
-from haarware.firmware.circuit import BoardCircuit, board_circuit
-from haarware.firmware.pins import Pins
-from haarware.firmware.rates import board_rate, typical_cycles
-from haarware.hdl.detector.generate import stated_plan
+from haarware.firmware.circuit import board_circuit
+from haarware.firmware.pins import LinkPins
+from haarware.firmware.rates import board_cycles, board_rate
 from haarware.hdl.output.design import Design, open_design
-from haarware.hdl.synthesis import Build
-from haarware.hdl.synthesis.flow import implement
-from haarware.hdl.system.options import STREAMING_OPTIONS
+from haarware.hdl.synthesis.build import Build, write_summary
 from haarware.hdl.system.plan import Plan
-from haarware.hdl.targets.target import OpenFlow, VendorFlow
-from haarware.hdl.tools import require, run_tool, scratch_folder
-from haarware.runtime.files import PathLike, write_files
-from haarware.runtime.outputs import OWN_FILE
+from haarware.hdl.targets.target import VendorFlow
+from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 
-TOP, CIRCUIT = "haarware_pins", "circuit.v"
+# A device that is expected to be so many times as fast as the board's clock meets it untimed.
+_UNTIMED_MARGIN = 3
 
 
 @dataclass(frozen=True)
@@ -66,102 +67,39 @@ def build_board(
 ) -> BoardBuild:
     """Build a detector's folder into its `build/BOARD`, and with `program`, load the board."""
     design, board = open_design(design), find_board(board)
-    platform, flow = board.new_platform(), board.device.target.flow
-    vendor = flow if isinstance(flow, VendorFlow) else None
     if program:
-        for tool in ("openFPGALoader", *vendor_command(board)[:1]):
-            require(tool, "programming this board")
+        require_programmer(board)
     circuit = board_circuit(design, board, baud, progress)
-    cycles = _cycles(design, circuit.plan)
-    platform.add_file(CIRCUIT, circuit.verilog)
-    overrides = vendor.overrides if vendor else {}
-    plan = platform.prepare(
-        Pins(circuit.module, board),
-        TOP,
-        emit_src=False,
-        debug_verilog=not vendor,
-        **{name: text.format(top=TOP) for name, text in overrides.items()},
-    )
+    sources = BoardSources(board, LinkPins(circuit.module, board), circuit.verilog)
+    cycles, folder = board_cycles(design, circuit.plan), design.build_folder(board.name)
 
-    folder = design.build_folder(board.name)
-    routed = bitstream = None
-    if isinstance(flow, VendorFlow):
-        project = (CIRCUIT, *(name.format(top=TOP) for name in flow.files))
-        write_files({folder / name: plan.files[name] for name in project}, OWN_FILE)
-        if program:
-            progress(f"Running {flow.name}")
-            run_tool(flow.name, vendor_command(board), folder, folder / "build.log")
-            bitstream = folder / flow.bitstream.format(top=TOP)
+    if isinstance(flow := board.device.target.flow, VendorFlow):
+        write_project(sources, flow, folder)
+        routed, bitstream = None, build_project(board, flow, folder, progress) if program else None
     else:
-        with scratch_folder() as scratch:
-            plan.extract(scratch)
-            routed = _route(circuit, cycles, board, scratch, folder, progress)
-            if routed.meets_timing:
-                stem = folder / design.report.module
-                bitstream = pack_bitstream(flow, platform, scratch, stem, progress)
+        stem = folder / design.report.module
+        routed, bitstream = _route(sources, circuit.plan, cycles, stem, progress)
     rate, core = board_rate(board, circuit.plan, cycles, circuit.baud), circuit.plan.options.core
     result = BoardBuild(
         board, circuit.baud, rate, folder, routed, bitstream, circuit.reduced_to, core
     )
-    write_files({folder / "build.json": json.dumps(result.as_json(), indent=2) + "\n"}, OWN_FILE)
+    write_summary(folder, result.as_json())
     if program and bitstream:
         program_board(board, bitstream, progress)
     return result
 
 
-def pack_bitstream(
-    flow: OpenFlow, platform: Platform, scratch: Path, stem: Path, progress: Progress
-) -> Path:
-    """Write what was routed in `scratch` to `stem`, with the family's suffix."""
-    progress("Packing the bitstream")
-    packed = flow.pack(platform, scratch)
-    bitstream = stem.with_suffix(packed.suffix)
-    write_files({bitstream: packed.read_bytes()}, OWN_FILE)
-    return bitstream
-
-
-def program_board(board: Board, bitstream: Path, progress: Progress) -> None:
-    progress(f"Programming the {board.name}")
-    command = ["openFPGALoader", "--board", board.loader, bitstream.name]
-    run_tool("openFPGALoader", command, bitstream.parent, bitstream.with_name("program.log"))
-
-
-def vendor_command(board: Board) -> list[str]:
-    """What builds the board's project in its folder; nothing where open tools do."""
-    flow = board.device.target.flow
-    return [word.format(top=TOP) for word in flow.command] if isinstance(flow, VendorFlow) else []
-
-
-def _cycles(design: Design, plan: Plan) -> int:
-    """The report's figure knows the user's samples, but holds only for the folder's own core."""
-    shape = {"core", *STREAMING_OPTIONS}
-    same = plan.options.model_dump(include=shape) == stated_plan(design).options.model_dump(
-        include=shape
-    )
-    return design.report.cycles_per_frame if same else typical_cycles(plan)
-
-
 def _route(
-    circuit: BoardCircuit, cycles: int, board: Board, scratch: Path, logs: Path, progress: Progress
-) -> Build:
-    device, target = board.device, board.clock_hz / 1e6
+    sources: BoardSources, plan: Plan, cycles: int, stem: Path, progress: Progress
+) -> tuple[Build, Path | None]:
+    device, mhz = sources.board.device, sources.board.clock_hz / 1e6
     # Where any placement is fast enough, the placer need not weigh timing. It is still checked.
     # A compact core is soon placed, and its clock is what a user of it wants to know.
-    untimed = ["--no-tmdriv"] * (3 * target <= device.planning_mhz and not circuit.plan.compact)
-
-    def arguments(flow: OpenFlow) -> list[str]:
-        return [*flow.board_arguments(device, board.new_platform(), TOP), *untimed]
-
-    made = implement(
-        scratch,
-        [CIRCUIT, f"{TOP}.debug.v"],
-        TOP,
-        device,
-        clock_mhz=target,
-        arguments=arguments,
-        logs=logs,
-        progress=progress,
+    untimed = _UNTIMED_MARGIN * mhz <= device.planning_mhz and not plan.compact
+    made, bitstream = make_bitstream(
+        sources, stem, progress, clock_mhz=mhz, router_arguments=["--no-tmdriv"] * untimed
     )
-    return Build(
-        device, made.resources, made.clock_mhz, target, cycles, logs, large_rams=made.large_rams
+    routed = Build(
+        device, made.resources, made.clock_mhz, mhz, cycles, stem.parent, large_rams=made.large_rams
     )
+    return routed, bitstream

@@ -7,7 +7,7 @@ from amaranth.lib import io
 from haarware.firmware.boards import Board
 
 
-class Pins(Elaboratable):
+class LinkPins(Elaboratable):
     def __init__(self, module: str, board: Board) -> None:
         self.module, self.board = module, board
 

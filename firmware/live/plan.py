@@ -40,6 +40,7 @@ BETTER_PACES = Pace(2, crowd=False), Pace(1, crowd=True), Pace(2, crowd=True)
 CROWD_CELL = Size(40, 48)
 # A larger circuit is slow to route, and may miss its clock.
 MOST_LUTS_FOR_SPEED = 25_000
+# Each divides both sides of the screen.
 ZOOMS = 1, 2, 4, 5, 8, 10
 # The OV7670's picture with its blanking. The OV5640's lines are a little further apart.
 SENSOR_TOTAL = Size(784, 510)
@@ -154,6 +155,7 @@ class _Fitter:
         frame = self.options.frame
         # A camera of the frame's own size, whose lines come as often as the scaler's.
         total = Size(frame.width, -(-SENSOR_TOTAL.height * frame.height // self._view.height))
+        # No `Camera` has a slower clock than 0.1 MHz.
         mhz = max(FRAMES_PER_SECOND * total.width * total.height / 1e6, 0.1)
         try:
             plan = propose(
@@ -234,7 +236,8 @@ def _advice(fitter: _Fitter) -> str:
 
     def largest(model: Cascade, plan_for: Callable[[_Fitter], LivePlan | None]) -> Size | None:
         def fits(size: Size) -> bool:
-            return bool(plan_for(replace(fitter, cascade=model, options=Options(frame=size))))
+            options = Options(frame=size, boxes=True, max_hits=fitter.options.max_hits)
+            return bool(plan_for(replace(fitter, cascade=model, options=options)))
 
         return max(takewhile(fits, USUAL_SIZES), default=None)
 
@@ -250,4 +253,5 @@ def _advice(fitter: _Fitter) -> str:
         advice.append(
             f"the model {FACE_CASCADE} fits with --size {size}, and detects in every frame"
         )
-    return "; ".join(advice) or "choose a larger board"
+    otherwise = "choose a larger board" + " or a smaller --max-hits" * bool(fitter.options.max_hits)
+    return "; ".join(advice) or otherwise

@@ -8,6 +8,7 @@ from pathlib import Path
 from haarware.errors import InputError
 from haarware.hdl.output.design import Design, open_design
 from haarware.hdl.output.verilog import to_verilog
+from haarware.hdl.synthesis.clocks import NeededClock
 from haarware.hdl.synthesis.flow import implement
 from haarware.hdl.synthesis.wrapper import PinWrapper, module_ports
 from haarware.hdl.system.options import Options
@@ -110,7 +111,7 @@ def build(
             arguments=lambda flow: flow.core_arguments(part, folder, top),
             logs=logs,
             progress=progress,
-            second_clock=PIXEL_CLOCK if camera else None,
+            clocks={"camera": NeededClock(camera.clock_mhz, PIXEL_CLOCK)} if camera else None,
         )
     result = Build(
         part,
@@ -119,10 +120,14 @@ def build(
         target,
         report.cycles_per_frame,
         logs,
-        made.second_clock_mhz,
+        made.routed_mhz("camera"),
         camera.clock_mhz if camera else None,
         made.large_rams,
         wrapper.flip_flops if wrapper else 0,
     )
-    write_file(logs / "build.json", json.dumps(result.as_json(), indent=2) + "\n", OWN_FILE)
+    write_summary(logs, result.as_json())
     return result
+
+
+def write_summary(folder: Path, summary: dict[str, object]) -> None:
+    write_file(folder / "build.json", json.dumps(summary, indent=2) + "\n", OWN_FILE)

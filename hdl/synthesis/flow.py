@@ -1,12 +1,13 @@
 """The one way from Verilog to a routed circuit, for a bare core and for a board."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from haarware.errors import CheckFailed
+from haarware.hdl.synthesis.clocks import CORE, NeededClock, RoutedClock, named_clocks
 from haarware.hdl.synthesis.nextpnr import place_and_route
-from haarware.hdl.synthesis.yosys import cells_made, port_nets, synthesise
+from haarware.hdl.synthesis.yosys import cells_made, synthesise
 from haarware.hdl.targets.target import Device, OpenFlow, Resources
 from haarware.hdl.tools import tool_command
 from haarware.runtime.progress import Progress
@@ -14,14 +15,18 @@ from haarware.runtime.progress import Progress
 
 @dataclass(frozen=True)
 class Implementation:
-    """`clock_mhz` is None where there is no open router, and the counts are from synthesis."""
+    """Where there is no open router there are no `clocks`, and the counts are from synthesis."""
 
     resources: Resources
-    clock_mhz: float | None = None
-    second_clock_mhz: float | None = None
-    large_rams: int = 0
-    # By the router's name for each clock's net.
-    clocks_mhz: dict[str, float] = field(default_factory=dict)
+    large_rams: int
+    clocks: dict[str, RoutedClock] = field(default_factory=dict)
+
+    @property
+    def clock_mhz(self) -> float | None:
+        return self.routed_mhz(CORE)
+
+    def routed_mhz(self, clock: str) -> float | None:
+        return self.clocks[clock].mhz if clock in self.clocks else None
 
 
 def implement(
@@ -34,9 +39,9 @@ def implement(
     arguments: Callable[[OpenFlow], list[str]],
     logs: Path,
     progress: Progress,
-    second_clock: str | None = None,
+    clocks: Mapping[str, NeededClock] | None = None,
 ) -> Implementation:
-    """Synthesise and route `sources` in `folder`. `second_clock` is the port of another domain.
+    """Synthesise and route `sources` in `folder`. A design of several `clocks` names them.
 
     `arguments` gives the router's, once there is a netlist.
     """
@@ -49,18 +54,12 @@ def implement(
     if shortfalls := used.shortfalls(device.capacity) + device.large_ram_shortfalls(large_rams):
         raise CheckFailed(f"it does not fit the {device.name}: it needs {', '.join(shortfalls)}")
     if not isinstance(flow, OpenFlow):
-        return Implementation(used)
+        return Implementation(used, large_rams)
 
     progress("Placing and routing")
-    placed, clocks = place_and_route(folder, flow, clock_mhz, arguments(flow), logs / "nextpnr.log")
+    placed, timed = place_and_route(folder, flow, clock_mhz, arguments(flow), logs / "nextpnr.log")
     counts = zip(flow.sites, placed, used, strict=True)
     used = Resources(*(in_sites if sites else in_cells for sites, in_sites, in_cells in counts))
-    if not second_clock:
-        return Implementation(used, min(clocks.values()), None, large_rams, clocks)
-    # The router calls a net by any of its names, and may add words of its own between dollars.
-    names = port_nets(folder, top, second_clock)
-    first = dict(clocks)
-    second = [first.pop(net) for net in clocks if names & {net, *net.split("$")}]
-    if not second:
-        raise CheckFailed(f"nextpnr gave no timing for {second_clock} (see {logs / 'nextpnr.log'})")
-    return Implementation(used, min(first.values()), min(second), large_rams, clocks)
+    return Implementation(
+        used, large_rams, named_clocks(folder, top, timed, clock_mhz, clocks or {})
+    )

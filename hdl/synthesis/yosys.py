@@ -42,12 +42,3 @@ def synthesise(
 def cells_made(folder: Path) -> dict[str, int]:
     """How many of each type `synthesise` left in `folder`."""
     return dict(json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"])
-
-
-def port_nets(folder: Path, top: str, port: str) -> set[str]:
-    """Every name that the netlist has for a one-bit input, before its pin's buffer and after."""
-    module = json.loads((folder / NETLIST).read_text())["modules"][top]
-    pin = module["ports"][port]["bits"]
-    buffers = (cell["connections"] for cell in module["cells"].values() if "BUF" in cell["type"])
-    nets = [pin, *(wires["O"] for wires in buffers if wires.get("I") == pin)]
-    return {name for name, net in module["netnames"].items() if net["bits"] in nets}

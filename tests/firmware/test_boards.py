@@ -13,7 +13,9 @@ from haarware.firmware.boards import BOARDS, Board, find_board
 from haarware.firmware.build import build_board
 from haarware.firmware.circuit import fitted_plan
 from haarware.firmware.link.packets import link_frames_per_second
-from haarware.hdl.detector.generate import generate, propose
+from haarware.firmware.rates import board_cycles, typical_cycles
+from haarware.hdl.detector.generate import design_plan, generate, propose
+from haarware.hdl.system.plan import Plan
 from support.cascades import accept_all
 from support.needs import needs_tool
 from support.spots import SPOTS
@@ -87,6 +89,15 @@ def test_a_detector_is_reduced_only_until_it_fits_a_tang_primer():
     assert fitted.options.unrolled == 16 and fitted.target is tang.device.target
     cycles = propose("face-cascade", fitted.frame, unrolled=16).estimate.crowded_cycles
     assert tang.clock_hz / cycles > link_frames_per_second(fitted.frame, 3_000_000)
+
+
+def test_a_compact_cores_cycles_are_those_of_the_boards_family(compact_boxes):
+    """An iCE40's memories have one port, so its core is slower than the folder's."""
+    plan = fitted_plan(design_plan(compact_boxes), find_board("ulx3s-85f"))
+    assert board_cycles(compact_boxes, plan) == compact_boxes.report.cycles_per_frame
+    plan = Plan(SPOTS, plan.options.model_copy(update={"device": "iCE40UP5K"}))
+    assert board_cycles(compact_boxes, plan) == typical_cycles(plan)
+    assert typical_cycles(plan) > compact_boxes.report.cycles_per_frame
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)

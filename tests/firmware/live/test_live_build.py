@@ -1,17 +1,23 @@
 """Planning a live design, and its pins. Its routes belong to benchmarks/live.py."""
 
+import json
 import re
 
 import pytest
 
 from haarware.errors import CheckFailed
 from haarware.firmware.boards import find_board
+from haarware.firmware.live import build as live_build
 from haarware.firmware.live.circuit import LiveCircuit
 from haarware.firmware.live.pads import Pads
 from haarware.firmware.live.plan import plan_live
 from haarware.firmware.live.rigs import find_rig
 from haarware.hdl.detector.generate import generate
+from haarware.hdl.synthesis.clocks import RoutedClock
+from haarware.hdl.synthesis.flow import Implementation
 from haarware.hdl.system.options import Options
+from haarware.hdl.targets.ecp5 import Trellis
+from haarware.hdl.targets.target import Resources
 from haarware.model.file import load_model
 from support.spots import SPOTS
 
@@ -46,6 +52,41 @@ def test_what_does_not_fit_is_refused_with_a_size_that_does():
         planned(model, (640, 480), "ulx3s-12f")
     size = re.search(r"--size (\d+)x(\d+)", str(refusal.value)).groups()
     assert planned(model, tuple(map(int, size)), "ulx3s-12f").fits
+
+
+def test_no_size_is_offered_where_too_many_hits_are_the_cause():
+    with pytest.raises(CheckFailed, match=r"12f; choose a larger board or a smaller --max-hits"):
+        planned(SPOTS, (80, 60), "ulx3s-12f", boxes=True, max_hits=2**16)
+
+
+@pytest.mark.parametrize("serial_mhz", [126, 125.9])
+def test_only_a_design_that_meets_every_clock_gets_a_bitstream(
+    haarware, hits_design, monkeypatch, serial_mhz
+):
+    """Stand-ins take the place of the Verilog and the tools."""
+    circuit = LiveCircuit("top", b"", 0, planned(SPOTS, (32, 24), "ulx3s-85f"))
+
+    def implement(*_, clocks, **__):
+        reached = dict.fromkeys(clocks, 200) | {"serial": serial_mhz}
+        routed = {name: RoutedClock(reached[name], clocks[name].target_mhz) for name in clocks}
+        return Implementation(Resources(1, 2, 3, 4), 0, routed)
+
+    def pack(flow, platform, folder):
+        (folder / "packed.bit").write_text("bits")
+        return folder / "packed.bit"
+
+    monkeypatch.setattr(live_build, "live_circuit", lambda *_: circuit)
+    monkeypatch.setattr("haarware.firmware.bitstream.implement", implement)
+    monkeypatch.setattr(Trellis, "pack", pack)
+    options = "--board", "ulx3s-85f", "--camera", "ov7670", "--json"
+    status, out, err = haarware("build", hits_design.folder, *options)
+    built = json.loads(out)
+    targets = {name: clock["target_mhz"] for name, clock in built["clocks"].items()}
+    assert targets == {"core": 75, "pixel": 25.2, "serial": 126, "camera": 24}
+    if serial_mhz == 126:
+        assert status == 0 and built["bitstream"].endswith("ov7670/haarware_detector.bit")
+    else:
+        assert (status, built["bitstream"]) == (1, None) and "125.9 MHz for the serial clock" in err
 
 
 @pytest.mark.parametrize(
