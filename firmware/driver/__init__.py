@@ -14,6 +14,7 @@ from haarware.hdl.system.options import DEFAULT_NAME
 from haarware.model.file import load_model
 from haarware.runtime.files import PathLike
 
+# Of the part of a name in C, and of its header's, that comes from a model's file.
 _LONGEST_LABEL = 64
 
 
@@ -30,7 +31,8 @@ def write_driver(
     For a compact core, each of `models` gets a header that `haarware_load` can load, for frames of
     `size` (by default the circuit's) and objects from `min_size` to `max_size` wide.
     """
-    design = open_design(design)
+    # Read afresh: a `Design` does not know of the files that an earlier call added.
+    design = open_design(open_design(design).folder)
     plan, here = design_plan(design), Path(__file__).parent
     name = plan.options.name
     if not plan.options.registers:

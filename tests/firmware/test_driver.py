@@ -231,6 +231,14 @@ def test_the_example_follows_the_circuits_name(haarware, tmp_path):
     c_driver.compile_driver(tmp_path / "driver")
 
 
+def test_one_design_serves_for_a_second_driver_and_an_edited_example_stays(tmp_path):
+    design = generate(SPOTS, (8, 8), tmp_path, registers=True)
+    example = write_driver(design) / "example.c"
+    example.write_text("mine")
+    write_driver(design)
+    assert example.read_text() == "mine"
+
+
 def test_a_circuit_without_registers_gets_no_driver(haarware, hits_design):
     outcome = haarware("driver", hits_design.folder)
     assert outcome.status == 2 and "with --registers" in outcome.err
