@@ -18,6 +18,7 @@ FRAME = (320, 240)
 def main(gallery_file: str, photograph: str, out: Path) -> None:
     model, gallery = haarware.load_model("face-cascade"), haarware.load_gallery(gallery_file)
 
+    print("Generating and simulating the detector", file=sys.stderr)
     detected = haarware.verify(haarware.generate(model, FRAME, out / "detector"), [photograph])
     if detected.mismatches:
         sys.exit(detected.mismatches[0])
@@ -29,6 +30,7 @@ def main(gallery_file: str, photograph: str, out: Path) -> None:
         sys.exit("The detector found no face.")
     faces = [cut_face(result.frame, box, gallery.framing) for box in boxes]
 
+    print("Generating and simulating the recogniser", file=sys.stderr)
     named = haarware.verify(haarware.generate(gallery, out / "recogniser"), faces)
     if named.mismatches:
         sys.exit(named.mismatches[0])
@@ -36,6 +38,7 @@ def main(gallery_file: str, photograph: str, out: Path) -> None:
     for box, name, answer in zip(boxes, names, named.answers, strict=True):
         print(f"{name} at ({box.x}, {box.y}), score {answer.score}")
     haarware.draw_boxes(result.frame, boxes, names).save(out / "names.png")
+    print(f"Wrote {out / 'names.png'}", file=sys.stderr)
 
 
 if __name__ == "__main__":
