@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from haarware.cli.options import DesignFolder, Json
-from haarware.cli.output import print_json, progress_display, say
+from haarware.cli.output import print_json, print_text, progress_display, say
 from haarware.errors import CheckFailed
 
 
@@ -29,6 +29,6 @@ def virtual_board(
             if as_json:
                 print_json({"port": running.port})
             else:
-                print(running.port, flush=True)
+                print_text(running.port)
             say("Give that port to `detect --port` or `verify --port`. Ctrl-C stops the board.")
             raise CheckFailed(f"the simulator stopped with status {running.process.wait()}")

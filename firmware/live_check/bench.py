@@ -25,8 +25,10 @@ from haarware.sim.compiler import Simulator, compile_harness
 BENCH, HARNESS = (Path(__file__).with_name(name) for name in ("bench.v", "bench.cpp"))
 _PRIMITIVES = ("EHXPLLL", "ODDRX1F", "rPLL", "CLKDIV", "OSER10")
 _DETECTOR = re.compile(rb"  \w+ detector \(\s+\.aclk\((\w+)\),\s+\.aresetn\((\w+)\),[^;]+;")
-_CLOCKS = 17
-_REQUEST = struct.Struct("7Q")
+# As in bench.v: the oscillator, and the outputs of four PLLs.
+_CLOCKS = 1 + 4 * OUTPUTS
+# The fields of bench.cpp's `Request` and `Reply`.
+_REQUEST, _REPLY_FIELDS = struct.Struct("7Q"), 5
 # Clocks of different sources are this far off, at most, so that their edges meet in every way.
 _DETUNING = 3e-4
 
@@ -97,7 +99,7 @@ class Bench:
         self._send(_REQUEST.pack(last, _TO_SENSOR, *inputs, *(video or (0, 0, 0))))
         if clip:
             self._send(clip.samples.tobytes())
-        self._tick, left, self.xclk_rises, changed, words = self._receive(5).tolist()
+        self._tick, left, self.xclk_rises, changed, words = self._receive(_REPLY_FIELDS).tolist()
         self.playing = bool(left)
         body = self._receive(changed + words)
         changes = [((c >> 16) / self.bit_hz, c & 0xFFFF) for c in body[:changed].tolist()]

@@ -84,7 +84,7 @@ GOWIN = Target(
     ),
     flow=Apicula("GW2A-18C"),
     # A circuit with 70% of the flip-flops is placed at once; with many more, perhaps never.
-    usable=(0.85, 0.72),
+    usable_shares=(0.85, 0.72),
 )
 GW1N = replace(GOWIN, synthesis="synth_gowin -family gw1n -top {top}", flow=Apicula("GW1N-9C"))
 

@@ -47,7 +47,7 @@ ICE40 = Target(
     synthesis=_SYNTHESIS,
     cells=({"SB_LUT4": 1}, {"SB_DFF.*": 1}, {"SB_RAM40_4K.*": 1}, {"SB_MAC16": 1}),
     flow=IceStorm(),
-    usable=(0.95, 0.95),
+    usable_shares=(0.95, 0.95),
     large_ram_cell="SB_SPRAM256KA",
 )
 

@@ -41,7 +41,10 @@ CellTable = tuple[Mapping[str, int], Mapping[str, int], Mapping[str, int], Mappi
 
 
 class Prices(NamedTuple):
-    """What the family takes for each part of a `Cost`: first in LUTs, then in flip-flops."""
+    """What the family takes for each part of a `Cost`: first in LUTs, then in flip-flops.
+
+    benchmarks/estimates.py compares the estimates that these give with synthesis.
+    """
 
     lut: float
     adder_bit: float
@@ -90,7 +93,7 @@ class VendorFlow(NamedTuple):
 class Target:
     """`synthesis` is Yosys's script for the module `{top}`, and `cells` are those that it makes.
 
-    Routing gets slow, and the clock poor, past the `usable` shares of LUTs and flip-flops.
+    Routing gets slow, and the clock poor, past the `usable_shares` of LUTs and flip-flops.
     """
 
     name: str
@@ -99,7 +102,7 @@ class Target:
     synthesis: str
     cells: CellTable
     flow: OpenFlow | VendorFlow
-    usable: tuple[float, float] = (0.85, 0.85)
+    usable_shares: tuple[float, float] = (0.85, 0.85)
     # The compact core's clock, as a share of the streaming core's.
     compact_pace: float = 1
     large_ram_cell: str | None = None
@@ -135,7 +138,7 @@ class Device:
     @property
     def usable(self) -> Resources:
         """The most that a circuit should be planned to take."""
-        (luts, flip_flops, *blocks), shares = self.capacity, self.target.usable
+        (luts, flip_flops, *blocks), shares = self.capacity, self.target.usable_shares
         return Resources(int(luts * shares[0]), int(flip_flops * shares[1]), *blocks)
 
     def large_ram_shortfalls(self, needed: float) -> list[str]:

@@ -41,10 +41,9 @@ _EXPOSURE = [
     *(*_words(0x3A02, 984), *_words(0x3A14, 984), *_words(0x3A08, 295, 246)),
     *scattered("3a0d=04 3a0e=03 3a13=43 3a18=00 3a19=f8 3503=00"),
     *scattered("3a0f=30 3a10=28 3a11=60 3a1b=30 3a1e=26 3a1f=14"),  # The brightness to aim for.
-    *(
-        *scattered("3c00=04 3c01=34"),
-        *consecutive(0x3C04, "28 98 00 08 00 1c 9c 40"),
-    ),  # Mains flicker.
+    # Mains flicker.
+    *scattered("3c00=04 3c01=34"),
+    *consecutive(0x3C04, "28 98 00 08 00 1c 9c 40"),
 ]
 _WHITE_BALANCE = consecutive(
     0x5180,

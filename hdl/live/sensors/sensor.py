@@ -1,4 +1,7 @@
-"""What a sensor must say about itself. Each is set to send 640x480 at 30 Hz, two bytes a pixel."""
+"""What a sensor must say about itself.
+
+Each gets a clock of 24 MHz, and is set to send 640x480 at 30 Hz, two bytes a pixel.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +10,6 @@ from haarware.geometry import Size
 
 PICTURE = Size(640, 480)
 FRAMES_PER_SECOND = 30
-XCLK_MHZ = 24
 
 
 class Setting(NamedTuple):
