@@ -104,10 +104,10 @@ def frame_name(number: int, picture: Picture) -> str:
 
 def found_in(results: int, compared: int, noun: str, frames: int) -> str:
     """What a check compared: the `results` of the given frames, or else those of a drawn one."""
-    given = counted(frames, "frame")
+    given, noun = counted(frames, "frame"), {"hits": "hit", "boxes": "box"}[noun]
     if results:
-        return f"{results:,} {noun} in {given}"
-    return f"{compared:,} {noun} in a drawn scene, and none in the {given} given"
+        return f"{counted(results, noun)} in {given}"
+    return f"{counted(compared, noun)} in a drawn scene, and none in the {given} given"
 
 
 def named(problems: Iterator[str], name: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.grouping import Box
 from haarware.hdl.detector.generate import stated_plan, swapped_model
@@ -37,7 +38,7 @@ from haarware.sim.comparison import (
     word_differences,
 )
 from haarware.sim.compiler import Simulator
-from haarware.sim.outcome import Outcome
+from haarware.sim.outcome import Outcome, counted
 from haarware.sim.probe import Probe, delay_problems, delay_range, line_hashes, take_lines
 from haarware.sim.registers import RegisterCheck
 from haarware.sim.relay import legs, run_relay
@@ -122,7 +123,9 @@ class Verification(Outcome):
         remarks, total = [], len(self.frames)
         if fitted := [result.frame for result in self.frames if result.fitted_from]:
             frame = Size(*fitted[0].shape[::-1])
-            remarks.append(f"Fitted {len(fitted)} of {total} pictures to the {frame} frame")
+            remarks.append(
+                f"Fitted {len(fitted)} of {counted(total, 'picture')} to the {frame} frame"
+            )
         if shed := sum(frame.shed for frame in self.frames):
             remarks.append(
                 f"{shed} of {total} frames overloaded the circuit and are flagged;"
@@ -148,6 +151,12 @@ def verify(
     """
     design, bench = open_design(design), SimulationBench.checked(**keywords)
     plan, verilog = stated_plan(design), design.verilog()
+    # Reports of 0.1.0 do not name their core.
+    if plan.options.registers and plan.options.boxes and "core" not in design.report.model_dump():
+        raise InputError(
+            f"{design.folder} is from Haarware 0.1.0, whose registers had no mailbox;"
+            " generate it again"
+        )
     sizes, frames = fitted_frames(plan, pictures, colour=plan.options.rgb)
     work, registers = Exercise.of(plan, pictures, frames, drawn=plan.options.overlay), None
     if plan.options.registers and work.witness is not None:

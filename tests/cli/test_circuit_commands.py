@@ -44,7 +44,7 @@ def test_verify_says_that_it_fitted_and_exits_with_1_on_a_mismatch(haarware, fol
     status, out, err = haarware("verify", folder, "good.png", "--stalls")
     assert status == 0
     assert out.startswith("bit-exact")
-    assert "Fitted 1 of 1 pictures to the 30x20 frame" in err
+    assert "Fitted 1 of 1 picture to the 30x20 frame" in err
 
     model = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps({**model, "score_base": model["score_base"] + 1}))

@@ -1,5 +1,6 @@
 """`verify` must not pass a broken circuit, hang, or harm a file, whatever it is given."""
 
+import json
 import re
 import resource
 import shutil
@@ -19,7 +20,7 @@ from haarware.hdl.output.design import open_design
 from haarware.hdl.system.reference import Expected
 from haarware.hdl.video.words import Flag, box_words
 from haarware.sim import cache, detector
-from haarware.sim.comparison import word_differences
+from haarware.sim.comparison import found_in, word_differences
 from haarware.sim.streams import OutputPacket, Trace, simulate
 from support.spots import SPOTS, spotted
 
@@ -156,3 +157,16 @@ def test_a_circuit_that_sheds_everything_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(detector, "simulate", lambda *_, packets, **__: Trace([nothing] * packets))
     [mismatch] = haarware.verify(design, [SPOTTED]).mismatches
     assert mismatch.startswith("nothing was compared: the circuit shed")
+
+
+def test_registers_from_before_the_mailbox_are_refused_and_not_called_wrong(copy):
+    report = json.loads((copy.folder / "report.json").read_text()) | {"boxes": True}
+    del report["core"]
+    (copy.folder / "report.json").write_text(json.dumps(report))
+    with pytest.raises(InputError, match="generate it again"):
+        haarware.verify(copy.folder, [SPOTTED])
+
+
+def test_one_box_is_not_boxes():
+    assert found_in(1, 1, "boxes", 1) == "1 box in 1 frame"
+    assert found_in(2, 2, "boxes", 2) == "2 boxes in 2 frames"
