@@ -82,7 +82,7 @@ def table_header(text: str) -> list[str]:
     return found[1] if found else []
 
 
-def count_boxes(path: Path) -> int:
+def count_csv_boxes(path: Path) -> int:
     """The rows that have one, in a fifth of the time that reading them takes."""
     if not (found := _find_header(path, read_label_text(path))):
         return 0

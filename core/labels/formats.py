@@ -3,11 +3,11 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from haarware.errors import InputError
-from haarware.labels.csv_labels import count_boxes, read_csv_labels, table_header
+from haarware.labels.csv_labels import read_csv_labels, table_header
 from haarware.labels.fields import (
     EXPORT_ADVICE,
     MAX_PART_BYTES,
@@ -19,7 +19,7 @@ from haarware.labels.fitting import fit_labels
 from haarware.labels.folders import ONE_FILE_A_PICTURE, DataSet
 from haarware.labels.lists import read_list
 from haarware.labels.locating import locate_pictures, plain
-from haarware.labels.sniffing import is_prose, json_format, start_of
+from haarware.labels.sniffing import count_boxes, is_prose, json_format, start_of
 from haarware.labels.splits import Purpose
 from haarware.labels.types import Entry, LabelledPicture
 from haarware.labels.yolo import label_files
@@ -28,20 +28,33 @@ from haarware.media.pictures import PICTURE_SUFFIXES
 from haarware.runtime.files import PathLike
 
 Located = list[tuple[Entry, Path]]
+CountCheck = Callable[[int], None] | None
 
 log = logging.getLogger(__name__)
 
 
 def read_labels(
-    path: PathLike, *, classes: Collection[str] = (), purpose: Purpose = "training"
+    path: PathLike,
+    *,
+    classes: Collection[str] = (),
+    purpose: Purpose = "training",
+    check_count: CountCheck = None,
 ) -> list[LabelledPicture]:
     """Read a label file, or a data set's folder; of one with splits, that for the `purpose`.
 
     Pictures come in the order of their first mention. With `classes`, other objects are left out;
     labels that have no class always stay. Empty boxes are left out, and counted in the log.
+
+    Parsing a huge table or COCO file takes seconds, so `check_count` is first given its number of
+    boxes, of every class, and may refuse it.
     """
     path, classes = Path(path), listed_classes(classes)
-    located = _read_folder(DataSet(path), purpose) if is_folder(path) else _read_file(path, purpose)
+    if is_folder(path):
+        located = _read_folder(DataSet(path), purpose, check_count)
+    else:
+        if check_count:
+            check_count(count_boxes(path))
+        located = _read_file(path, purpose)
     if not located:
         raise InputError(f"{path} lists no pictures")
     boxes = [label for entry, _ in located for label in entry.labels]
@@ -67,11 +80,6 @@ def holds_labels(path: Path) -> bool:
         return path.suffix.lower() not in PICTURE_SUFFIXES
     found = DataSet(path)
     return bool(found.format or "detections" in found.by_format or _outside(found) or found.unread)
-
-
-def count_table_boxes(path: Path) -> int:
-    """A quick count if this is a table, and otherwise 0."""
-    return count_boxes(path) if table_header(start_of(path)) else 0
 
 
 def _read_file(path: Path, purpose: Purpose) -> Located:
@@ -110,13 +118,15 @@ def _voc_image_set(path: Path) -> list[Path]:
     return list(dict.fromkeys(file(line) for _, line in label_lines(path)))
 
 
-def _read_folder(found: DataSet, purpose: Purpose) -> Located:
+def _read_folder(found: DataSet, purpose: Purpose, check_count: CountCheck) -> Located:
     if found.format == "yolo":
         return _read_yolo_folder(found, purpose)
     if found.format:
         files = found.by_format[found.format]
         by_stem = found.format not in ONE_FILE_A_PICTURE and not _named_after_pictures(found, files)
         chosen = found.choose(files, purpose, by_stem)
+        if check_count and found.format in ("coco", "csv"):
+            check_count(sum(map(count_boxes, chosen)))
         located = _located(chosen, found.folder)
         _check_labelled_once(located, found.folder)
         if chosen == files and (spare := len(found.pictures) - len(located)) > 0:

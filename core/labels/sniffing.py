@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from haarware.labels.csv_labels import table_header
+from haarware.labels.csv_labels import count_csv_boxes, table_header
 from haarware.labels.fields import read_label_bytes
 from haarware.labels.locating import plain
 from haarware.media.folders import is_file
@@ -55,6 +55,15 @@ def json_format(path: Path) -> str | None:
         if all(map(has, keys)) and not (name == "coco-captions" and has("bbox")):
             return name
     return None
+
+
+def count_boxes(path: Path) -> int:
+    """A quick count of the objects in a table or a COCO file, crowds apart; 0 for any other."""
+    if path.suffix.lower() != ".json":
+        return count_csv_boxes(path) if table_header(start_of(path)) else 0
+    content = read_label_bytes(path)
+    crowds = len(re.findall(rb'"iscrowd"\s*:\s*(?:1|true)', content))
+    return max(min(content.count(b'"bbox"'), content.count(b'"image_id"')) - crowds, 0)
 
 
 def known_format(path: Path) -> str | None:

@@ -1,5 +1,6 @@
 """YOLO: a text file a picture, of `class x y width height` about the centre, in fractions of it."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,14 +16,17 @@ from haarware.labels.fields import (
 )
 from haarware.labels.locating import PICTURE_FOLDERS, closest, index_by_stem, look_up
 from haarware.labels.types import Entry, Label
-from haarware.media.folders import is_file
+from haarware.media.folders import is_file, is_folder
 
 Row = tuple[str, int, list[float]]  # Its source, its class and the numbers after that.
 
 
 def label_files(pictures: Sequence[Path], texts: Sequence[Path] = ()) -> list[Path | None]:
     """Each picture's file; failing the usual places, the one of its name among `texts`."""
-    usual_folders = cache(_usual_folders)
+
+    @cache
+    def usual_folders(own: tuple[str, ...]) -> list[Path]:
+        return list(filter(_may_hold_texts, _usual_folders(own)))
 
     def usual_file(picture: Path) -> Path | None:
         names = (f"{folder}/{picture.stem}.txt" for folder in usual_folders(picture.parts[:-1]))
@@ -46,6 +50,14 @@ def _usual_folders(own: tuple[str, ...]) -> list[Path]:
         before, after = parts[: places[-1]], parts[places[-1] + 1 :]
         candidates += [Path(*before, name, *after) for name in ("labels", "Labels", "annotations")]
     return candidates
+
+
+def _may_hold_texts(folder: Path) -> bool:
+    """One listing spares a folder of crops a look for each picture's file."""
+    try:
+        return any(name.lower().endswith(".txt") for name in os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        return is_folder(folder)
 
 
 def read_yolo(

@@ -53,18 +53,21 @@ class Description(BaseModel):
 
 def read_description(path: Path) -> Description:
     text = read_label_text(path, MAX_YAML_BYTES)
+    too_deep = f"{path} is not a YOLO data set: it is nested too deeply"
     try:
         if path.suffix.lower() == ".data":
             pairs = (line.partition("=") for line in text.splitlines())
             return Description.model_validate({key.strip(): x.strip() for key, _, x in pairs})
         if _depth(text) > MAX_YAML_DEPTH:  # The parser would take a second to give up.
-            raise InputError(f"{path} is not a YOLO data set: it is nested too deeply")
+            raise InputError(too_deep)
         # This loader builds no objects, and leaves names such as `no` and `010` as they are.
         return Description.model_validate(yaml.load(text, yaml.BaseLoader) or {})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path} line {line} is not YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError):
+    except RecursionError:
+        raise InputError(too_deep) from None
+    except yaml.YAMLError:
         raise InputError(f"{path} is not YAML") from None
     except ValidationError as error:
         raise InputError(f"{path} is not a YOLO data set: {first_problem(error)}") from None

@@ -157,7 +157,7 @@ TOO_LARGE = {
     "d.json": (lambda: b'{"images":' + b"[" * 10**6, "evaluate face", "recursion limit"),
     "e.json": (lambda: b"[" + b"1," * 10**7, "info", "1000000 weights"),
     "f.json": (lambda: b'{"images": [' + b"1," * 10**7, "evaluate face", "cut short"),
-    "a.yaml": (lambda: b"- " * 10**5, "evaluate face", "not YAML"),
+    "a.yaml": (lambda: b"- " * 10**5, "evaluate face", "nested too deeply"),
     "b.yaml": (lambda: b"names: " + b"[a, " * 10**5, "evaluate face", "nested too deeply"),
     "a.mjpeg": (lambda: jpeg_of_size(10_000), "detect face", "80 megapixels"),
 }

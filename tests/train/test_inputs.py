@@ -1,5 +1,6 @@
 """Pictures and lists as people have them. Equal fingerprints mean equal models."""
 
+import json
 import shutil
 
 import numpy as np
@@ -119,6 +120,15 @@ def test_a_table_of_too_many_objects_is_refused_before_it_is_read(toy, tmp_path)
     (tmp_path / "l.csv").write_text(f"image,x,y,width,height\n{rows}")
     with pytest.raises(InputError, match="15000 objects exceed the limit of 14563"):
         load(tmp_path / "l.csv", toy.backgrounds, Settings(window=(80, 80)))
+
+
+@pytest.mark.parametrize("source", ["set", "set/l.json"])
+def test_a_coco_file_of_too_many_objects_is_refused_before_it_is_parsed(toy, tmp_path, source):
+    boxes = [{"image_id": 1, "bbox": "not looked at", "iscrowd": n < 7} for n in range(15_007)]
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/l.json").write_text(json.dumps({"images": [], "annotations": boxes}))
+    with pytest.raises(InputError, match=r"15000 objects exceed the limit of 14563.*--class"):
+        load(tmp_path / source, toy.backgrounds, Settings(window=(80, 80)))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,6 @@ from PIL import Image
 from haarware.errors import InputError
 from haarware.geometry import Size
 from haarware.labels import Label, LabelledPicture, holds_labels, read_labels
-from haarware.labels.formats import count_table_boxes
 from haarware.labels.vec import read_vec
 from haarware.media.pictures import Grey, read_picture, read_picture_size
 from haarware.model.cascade import MAX_CLASS_NAME, MAX_CLASSES
@@ -89,6 +89,8 @@ class Positives:
                 found.labelled += _labelled_objects(source, settings)
             elif source.is_dir():
                 found.crops += plain_pictures(source)
+                if settings.window:
+                    _check_count(len(found.crops), settings.window)
             else:
                 read_picture(source)  # Fails now, rather than after every background is read.
                 found.logos.append(source)
@@ -226,16 +228,18 @@ def whole_picture(pixels: Grey, source: str) -> Label:
 
 def _check_count(count: int, window: Size) -> None:
     if count > (limit := MAX_TILE_BYTES // math.prod(tile_size(window))):
-        raise InputError(f"{count} objects exceed the limit of {limit} for a {window} window")
+        raise InputError(
+            f"{count} objects exceed the limit of {limit} for a {window} window; "
+            "give fewer, or choose some with --class"
+        )
 
 
 def _labelled_objects(source: Path, settings: Settings) -> list[LabelledPicture]:
-    classes = settings.classes
-    if not classes:  # Reading a huge table and finding its pictures would take many seconds.
-        _check_count(count_table_boxes(source), settings.window or Size(USUAL_SIDE, USUAL_SIDE))
+    classes, window = settings.classes, settings.window or Size(USUAL_SIDE, USUAL_SIDE)
+    check_count = None if classes else partial(_check_count, window=window)
     pictures = [
         picture._replace(labels=usable)
-        for picture in read_labels(source, classes=classes)
+        for picture in read_labels(source, classes=classes, check_count=check_count)
         if (usable := tuple(label for label in picture.labels if not label.difficult))
     ]
     kinds = {label.kind.casefold() for picture in pictures for label in picture.labels}
