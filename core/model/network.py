@@ -23,7 +23,8 @@ MIN_OUTPUT, MAX_OUTPUT = -(2**15), 2**15 - 1
 CORRECTIONS = 3
 CORRECTION_BITS = 4
 MAX_NUDGE = 4
-# 4/5 and 5/4, with 16 fraction bits.
+# 4/5 and 5/4, with this many fraction bits.
+RATIO_BITS = 16
 TO_NEXT_LEVEL, TO_PREVIOUS_LEVEL = 52429, 81920
 
 Side = Annotated[StrictInt, Field(ge=1, le=128)]

@@ -1,6 +1,7 @@
 """Finds a model's hits in a picture, by sharing the tiles of its pyramid among threads."""
 
 import threading
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -106,6 +107,13 @@ class Scanner:
         """Return the pixels under rows that begin with level, x and y, by row, y and x."""
         return scene.pyramid.windows(proposals, self.cascade.window)
 
+    def judged(self, scene: Scene, proposals: Hits) -> Iterator[tuple[Hits, tuple[int, ...]]]:
+        """Yield the network's hits, and how many windows entered each stage, a batch at a time."""
+        assert self._judge
+        for first in range(0, len(proposals), self._judge.batch):
+            batch = proposals[first : first + self._judge.batch]
+            yield self._judge.decide(batch, self.windows(scene, batch))
+
     def survey(
         self, picture: Picture, *, min_size: int | None = None, max_size: int | None = None
     ) -> Survey:
@@ -186,9 +194,7 @@ class Scanner:
                 if not judge:
                     batches.append(work.hits[:found].copy())
                     continue
-                for first in range(0, found, judge.batch):
-                    proposals = work.hits[first : min(first + judge.batch, found)]
-                    hits, reached = judge.decide(proposals, self.windows(scene, proposals))
+                for hits, reached in self.judged(scene, work.hits[:found]):
                     batches.append(hits)
                     counts.append(reached)
 

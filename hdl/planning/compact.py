@@ -1,10 +1,11 @@
 """The compact core's estimate. It has no options to search: it meets a goal, or does not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import mean
 
 from haarware.errors import InputError
-from haarware.hdl.planning.estimate import CROWDING, Estimate, overlay_wait
+from haarware.hdl.detector.scenes import busy_scene
+from haarware.hdl.planning.estimate import CROWDED_HITS, CROWDING, Estimate, overlay_wait
 from haarware.hdl.planning.planner import Goal
 from haarware.hdl.system.plan import Plan
 from haarware.media.pictures import Grey, Picture
@@ -12,22 +13,26 @@ from haarware.reference.colour import as_channel
 
 # A sound core takes no frame this many times longer than its estimate.
 _PATIENCE = 4
+# In small frames, fddb-dev's photographs give a network 1.2 to 1.8 times the portrait's work.
+_NETWORK_CLUTTER = 1.5
 
 
-def compact_estimate(plan: Plan, frames: Iterable[Grey]) -> Estimate:
-    """`frames` are typical ones, as the core sees them."""
+def compact_estimate(plan: Plan, frames: Sequence[Grey] = ()) -> Estimate:
+    """`frames` are samples as the core sees them. With none, it is for photographs of people."""
     assert plan.compact
     cycles, worst_case = list(map(plan.compact.cycles, frames)), plan.compact.worst_case_cycles
+    if not cycles:
+        cycles = [plan.compact.cycles(busy_scene(plan.frame), clutter=_NETWORK_CLUTTER)]
     return Estimate(
         plan,
         plan.resources,
-        min(round(mean(cycles)), worst_case) + overlay_wait(plan, crowding=1),
-        min(round(max(cycles) * CROWDING), worst_case) + overlay_wait(plan, crowding=3),
+        min(round(mean(cycles)), worst_case) + overlay_wait(plan),
+        min(round(max(cycles) * CROWDING), worst_case) + overlay_wait(plan, CROWDED_HITS),
         worst_case + plan.longest_silence,
     )
 
 
-def compact_choice(plan: Plan, frames: Iterable[Grey], goal: Goal) -> Estimate:
+def compact_choice(plan: Plan, frames: Sequence[Grey], goal: Goal) -> Estimate:
     """The estimate, if it meets the goal."""
     if goal.device and (shortfalls := plan.shortfalls(goal.device.usable)):
         raise InputError(

@@ -11,13 +11,8 @@ from numpy.typing import NDArray
 from haarware.hdl.detector.plan import CorePlan
 from haarware.hdl.detector.scenes import CROWD_CELL, busy_scene, fit
 from haarware.hdl.detector.tail.program import PORTS, stump_strips
-from haarware.hdl.planning.cycles import (
-    Depths,
-    Workload,
-    network_cycles,
-    window_depths,
-    worst_case_cycles,
-)
+from haarware.hdl.planning.cycles import Workload, network_cycles, worst_case_cycles
+from haarware.hdl.planning.depths import Depths, window_depths
 from haarware.hdl.system.options import Options
 from haarware.hdl.system.plan import Plan
 from haarware.hdl.targets.target import Resources
@@ -32,6 +27,8 @@ PORTRAIT_CLUTTER = 1.1
 MAX_SAMPLES = 64
 # A busy frame has about a hit for this many pixels, and a seed for this many hits.
 PIXELS_PER_HIT, HITS_PER_SEED = 6000, 5
+# A crowded one has this many times its hits.
+CROWDED_HITS = 3
 
 
 @dataclass(frozen=True)
@@ -101,8 +98,8 @@ class Estimator:
         return Estimate(
             plan,
             self.resources(options),
-            min(typical, worst_case) + overlay_wait(plan, crowding=1),
-            min(crowded, worst_case) + overlay_wait(plan, crowding=3),
+            min(typical, worst_case) + overlay_wait(plan),
+            min(crowded, worst_case) + overlay_wait(plan, CROWDED_HITS),
             worst_case + plan.longest_silence,
         )
 
@@ -161,7 +158,7 @@ def _cycles_per_line(options: Options, clock_mhz: float) -> float:
     return beats * (clock_mhz / options.camera.clock_mhz)
 
 
-def overlay_wait(plan: Plan, crowding: int) -> int:
+def overlay_wait(plan: Plan, crowding: int = 1) -> int:
     """With an overlay, a frame waits until the core is empty and has grouped the one before."""
     if not plan.options.overlay or plan.options.camera:
         return 0

@@ -13,7 +13,7 @@ from haarware.geometry import Size
 from haarware.hdl.detector.network.plan import UNIT_MULTIPLIERS
 from haarware.hdl.detector.options import MAX_LANES, MAX_PIXELS_PER_CLOCK, MAX_UNROLLED
 from haarware.hdl.planning.estimate import Estimate, Estimator
-from haarware.hdl.system.options import Options
+from haarware.hdl.system.options import MAX_BUFFER_DEPTH, Options
 from haarware.hdl.targets.devices import DEVICES
 from haarware.hdl.targets.target import Device, Resources
 
@@ -31,6 +31,10 @@ MIN_BUFFER_DEPTH = 1024
 LOSING_PIXELS = 1024
 # A longer front shortens the engines' program, which can free this many blocks in each.
 ROM_BLOCKS_SAVED = 2
+# The input should need no more of the frame's time than this, so that it can make up for stalls.
+INPUT_SHARE = 0.7
+# The search for a rate that is possible goes down by this factor.
+SLOWING = 0.8
 
 
 @dataclass(frozen=True)
@@ -169,9 +173,8 @@ class Planner:
 
     def _options(self, goal: Goal, shape: CoreShape) -> Options:
         width, height = self.plain.frame
-        # The input should need well under the frame's time, so that it can make up for stalls.
         widths = [n for n in range(1, MAX_PIXELS_PER_CLOCK + 1) if width % n == 0]
-        roomy = [n for n in widths if width * height / n < 0.7 * goal.cycles]
+        roomy = [n for n in widths if width * height / n < INPUT_SHARE * goal.cycles]
         pixels = 1 if self.plain.options.camera else min(roomy or widths[-1:])
         chosen = {"pixels_per_clock": pixels, **shape._asdict()}
         device = goal.device_name or self.plain.options.device
@@ -190,8 +193,9 @@ class Planner:
         backlog, line = self.estimator.backlog(options, goal.clock_mhz), self.plain.beats_per_line
         reserve = self.estimator.reserve(options, goal.clock_mhz)
         # Shedding begins when half of what the reserve leaves is full.
+        # The reserve must leave an eighth: see `Camera.shedding_levels`.
         wanted = max(min(2 * backlog + reserve, MOST_BUFFERED_LINES * line), reserve * 8 // 7)
-        depth = max(2 ** min(wanted.bit_length(), 20), MIN_BUFFER_DEPTH)
+        depth = max(min(2 ** wanted.bit_length(), MAX_BUFFER_DEPTH), MIN_BUFFER_DEPTH)
         while goal.shortfalls(self.estimator.resources(options.with_buffer(depth))):
             depth //= 2
         sized = options.with_buffer(depth, reserve)
@@ -209,12 +213,13 @@ class Planner:
             unhurried,
             CoreShape(self.lanes[0], self.lengths[0], self.engines[0], self.multipliers[0]),
         )
+        there = f"on the {goal.device.name}" if goal.device else "there"
         if goal.fps and self._best(unhurried, extra_lanes=0):
-            instead = f"about {self._fastest(goal):g} fps is possible there"
+            instead = f"about {self._fastest(goal):g} fps is possible {there}"
         elif width := self._widest_frame(goal, options):
-            instead = f"there, a frame up to about {width} pixels wide would fit"
+            instead = f"{there}, a frame up to about {width} pixels wide would fit"
         else:
-            instead = "there, no frame is small enough for this model with these options"
+            instead = f"{there}, no frame is small enough for this model with these options"
         if goal.fps:
             if not (unbounded := self._best(replace(goal, device=None))):
                 return f"{request} is out of reach at {goal.clock_mhz:g} MHz; {instead}"
@@ -262,7 +267,9 @@ class Planner:
         """A rate that the device or clock can do instead, from a coarse search."""
         hertz = goal.clock_mhz * 1e6
         fps = min(goal.fps or inf, hertz * MAX_LANES / self.plain.pyramid_pixels)
-        while not (choice := self._best(Goal(fps := 0.8 * fps, goal.device, goal.clock_mhz), 0)):
-            pass
+        choice = None
+        while not choice:
+            fps *= SLOWING
+            choice = self._best(replace(goal, fps=fps), extra_lanes=0)
         fps = hertz / choice.estimate.crowded_cycles
         return int(fps) or round(fps, 2)

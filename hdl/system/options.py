@@ -13,6 +13,7 @@ from haarware.hdl.targets.target import Device
 
 DEFAULT_NAME = "haarware_detector"
 DEFAULT_MAX_HITS = 2048
+MAX_BUFFER_DEPTH = 2**20
 
 Megahertz = Annotated[float, Field(ge=0.1, le=1000)]
 CoreName = Literal["streaming", "compact"]
@@ -31,7 +32,7 @@ class Camera(BaseModel):
 
     clock_mhz: Megahertz
     total: Size
-    buffer_depth: Annotated[int, Field(ge=16, le=2**20)] | None = None
+    buffer_depth: Annotated[int, Field(ge=16, le=MAX_BUFFER_DEPTH)] | None = None
     reserve: Annotated[int, Field(ge=0)] | None = None
 
     @property
@@ -88,9 +89,8 @@ class Options(CoreOptions):
         """A camera's idle cycles after each line, and the further ones after each frame."""
         total = self.camera.total if self.camera else self.frame
         line = total.width // self.pixels_per_clock
-        return line - self.frame.width // self.pixels_per_clock, line * (
-            total.height - self.frame.height
-        )
+        blank_lines = total.height - self.frame.height
+        return line - self.raster.beats_per_line, line * blank_lines
 
     @property
     def camera_fps(self) -> float:

@@ -42,11 +42,8 @@ class Plan:
             raise InputError("this model looks at colour, so its circuit must take RGB video")
         self.cascade, self.options, self.target = cascade, options, options.part.target
         self.fabric, self.window = self.target.fabric, cascade.window
-        self.frame, self.raster, self.levels = (
-            options.frame,
-            options.raster,
-            options.levels(cascade),
-        )
+        self.frame, self.raster = options.frame, options.raster
+        self.levels = options.levels(cascade)
         self.compact = self._compact_plan() if options.core == "compact" else None
         self.core = self.compact or CorePlan(
             cascade, options, self.fabric, steps, sheds=bool(options.camera)

@@ -7,8 +7,11 @@ import pytest
 from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import BOARDS, find_board
 from haarware.firmware.circuit import board_baud, fitted_plan
+from haarware.geometry import Size
 from haarware.hdl.detector.generate import design_plan, generate, propose
+from haarware.hdl.detector.scenes import busy_scene
 from haarware.hdl.output.design import open_design
+from support.networks import changed
 from support.spots import SPOTS
 
 ICE40, GW1N = "iCE40UP5K", "GW1NR-LV9QN88PC6/I5"
@@ -52,6 +55,27 @@ def test_what_a_core_cannot_do_is_refused(request_, message):
 def test_a_frame_too_large_for_the_spram_is_refused():
     with pytest.raises(InputError, match="block RAMs of 30"):
         propose("face-small", (640, 480), device=ICE40, core="compact")
+
+
+@pytest.mark.parametrize("frame", [(1, 50), (2049, 1024), (8192, 8192)])
+def test_no_compact_core_is_planned_for_a_frame_past_its_limits(frame):
+    with pytest.raises(InputError, match="at least 2 pixels a side and at most 2,097,152 in all"):
+        propose(changed(SPOTS, border=3), frame, core="compact")
+
+
+def test_a_refusal_of_face_names_the_model_that_can_load_it():
+    message = "on the iCE40UP5K, no frame .*; face-small can do it, and .* can then load face$"
+    with pytest.raises(InputError, match=message):
+        propose("face", (160, 120), device=ICE40)
+
+
+def test_only_the_plain_portrait_is_allowed_more_work_for_a_network():
+    def cycles(model, **request):
+        return propose(model, (160, 120), core="compact", **request).report.cycles_per_frame
+
+    samples = [busy_scene(Size(160, 120))]
+    assert cycles("face") > 1.2 * cycles("face", samples=samples)
+    assert cycles("face-cascade") == cycles("face-cascade", samples=samples)
 
 
 def test_a_compact_folder_states_its_capacity_and_gives_its_plan_again(tmp_path):

@@ -46,11 +46,9 @@ def large_rams(capacity: Capacity, fabric: Fabric) -> dict[str, int]:
     (words, bits), taken = LARGE_RAM_SHAPE, dict[str, int]()
     for name in "frame", "band", "model":
         width, depth = _shapes(capacity)[name]
-        count = (
-            -(-width * depth // (words * bits))
-            if width < bits
-            else width // bits * -(-depth // words)
-        )
+        # Narrow words share one of a large RAM's, and wide ones lie across several RAMs.
+        sharing, abreast = max(bits // width, 1), max(width // bits, 1)
+        count = abreast * -(-depth // (words * sharing))
         if sum(taken.values()) + count <= fabric.large_rams:
             taken[name] = count
     return taken

@@ -1,8 +1,10 @@
 """An *image* is all that a compact core needs to find one model's objects in one size of frame."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -14,12 +16,13 @@ from haarware.hdl.detector.compact.compiler.scanning import ScanProgram
 from haarware.hdl.detector.compact.compiler.stumps import stump_needs, stump_words
 from haarware.hdl.detector.compact.ports import IMAGE_HEADER
 from haarware.hdl.detector.options import CoreOptions
-from haarware.hdl.detector.steps import cascade_steps
+from haarware.hdl.detector.steps import StumpStep, cascade_steps
 from haarware.model.cascade import Cascade
 from haarware.model.circuits import check_circuit_can_run
 from haarware.model.file import model_hash
 
 _ALL_ONES = (1 << WORD_BITS) - 1
+# The framer counts to a side less two.
 LEAST_SIDE = 2
 
 
@@ -35,9 +38,11 @@ class ModelImage:
     stages: list[list[PlacedLayer]]
 
     @classmethod
-    def of(cls, cascade: Cascade, options: CoreOptions, capacity: Capacity) -> "ModelImage":
+    def of(
+        cls, cascade: Cascade, steps: Sequence[StumpStep], options: CoreOptions, capacity: Capacity
+    ) -> Self:
         """The capacity's widths must suffice; its memories need not. See `memory_needs`."""
-        stumps = stump_words(cascade, cascade_steps(cascade), capacity)
+        stumps = stump_words(cascade, steps, capacity)
         weights, stages = layer_words(cascade, capacity, len(stumps))
         header = {
             "model_hash": model_hash(cascade),
@@ -77,9 +82,9 @@ class ModelImage:
         return self._body + self.checksum.to_bytes(WORD_BITS // 8, "little")
 
 
-def width_needs(cascade: Cascade, capacity: Capacity) -> dict[str, int]:
+def width_needs(cascade: Cascade, steps: Sequence[StumpStep], capacity: Capacity) -> dict[str, int]:
     """What a model needs but for `ModelImage.memory_needs`, given the capacity's two shifts."""
-    return stump_needs(cascade, cascade_steps(cascade), capacity) | network_needs(cascade, capacity)
+    return stump_needs(cascade, steps, capacity) | network_needs(cascade, capacity)
 
 
 def check_needs(needs: dict[str, int], limits: dict[str, int]) -> None:
@@ -91,7 +96,7 @@ def check_needs(needs: dict[str, int], limits: dict[str, int]) -> None:
             )
 
 
-def check_frame(frame: Size, largest: Size) -> None:
+def _check_frame(frame: Size, largest: Size) -> None:
     if not all(LEAST_SIDE <= side <= most for side, most in zip(frame, largest, strict=True)):
         raise InputError(
             f"the frame is {frame}, and the compact core's limits are {LEAST_SIDE}x{LEAST_SIDE}"
@@ -109,12 +114,12 @@ def model_image(
 ) -> bytes:
     """The bytes to load, or an InputError that names the limit which the model passes."""
     check_circuit_can_run(cascade)
-    check_frame(frame, capacity.frame)
+    _check_frame(frame, capacity.frame)
     if cascade.colour and not capacity.rgb:
         raise InputError("this model looks at colour, and the circuit takes grey video")
-    check_needs(width_needs(cascade, capacity), vars(capacity))
-    image = ModelImage.of(
-        cascade, CoreOptions(frame=frame, min_size=min_size, max_size=max_size), capacity
-    )
+    steps = cascade_steps(cascade)
+    check_needs(width_needs(cascade, steps, capacity), vars(capacity))
+    options = CoreOptions(frame=frame, min_size=min_size, max_size=max_size)
+    image = ModelImage.of(cascade, steps, options, capacity)
     check_needs(image.memory_needs, vars(capacity))
     return bytes(image)

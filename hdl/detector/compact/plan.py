@@ -4,13 +4,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from haarware.errors import InputError
 from haarware.hdl.detector.compact.blocks.loader import FirstModel
 from haarware.hdl.detector.compact.capacity import Capacity
 from haarware.hdl.detector.compact.costs import block_costs, large_rams, memory_costs
 from haarware.hdl.detector.compact.cycles import CycleModel
 from haarware.hdl.detector.compact.formats import OFFSET_BITS
-from haarware.hdl.detector.compact.image import ModelImage, check_frame, check_needs, width_needs
+from haarware.hdl.detector.compact.image import LEAST_SIDE, ModelImage, check_needs, width_needs
 from haarware.hdl.detector.options import CoreOptions
+from haarware.hdl.detector.steps import cascade_steps
 from haarware.hdl.lib.cost import Cost
 from haarware.hdl.lib.fabric import LARGE_RAM_SHAPE, Fabric
 from haarware.hdl.lib.pipeline import bits_for
@@ -24,6 +26,8 @@ CEILINGS = {
     "program_words": 2**14,
     "value_words": 2**15,
 }
+# 1920x1080 is within this. Writing the frame's RAM as Verilog takes a kilobyte of memory a pixel.
+MOST_PIXELS = 2**21
 # The steps by which a core grows while it has RAMs to spare, the most useful first. The second
 # holds a default model with a square window, and the fourth one with a wide window.
 _GROWTH = (
@@ -50,15 +54,18 @@ class CompactPlan:
     ) -> None:
         self.cascade, self.fabric, self.raster = cascade, fabric, options.raster
         self.frame, self.window = options.frame, cascade.window
-        self.levels = options.levels(cascade)
-        self.scanned = [level for level in self.levels if level.scanned]
+        if min(self.frame) < LEAST_SIDE or self.frame.width * self.frame.height > MOST_PIXELS:
+            raise InputError(
+                f"the frame is {self.frame}, and a compact core's has at least {LEAST_SIDE} pixels"
+                f" a side and at most {MOST_PIXELS:,} in all"
+            )
+        self.levels, self.steps = options.levels(cascade), cascade_steps(cascade)
         self.pyramid_pixels = sum(level.width * level.height for level in self.levels)
         sizes = {"min_size": options.min_size, "max_size": options.max_size}
         self.windows = cascade.count_windows(self.frame, **sizes)
-        check_frame(self.frame, self.frame)
 
         widths = self._widths(rgb)
-        draft = ModelImage.of(cascade, options, widths)
+        draft = ModelImage.of(cascade, self.steps, options, widths)
         check_needs(draft.memory_needs, CEILINGS)
         self._own_words = len(draft.model)
         self.capacity = self._memories(widths, draft.memory_needs, spare_rams)
@@ -70,12 +77,12 @@ class CompactPlan:
         fabric, (width, height) = self.fabric, self.window
         capacity = Capacity(self.frame, rgb, two_ports=not fabric.large_rams)
         # The shifts come first, since the other widths depend on them.
-        needs = width_needs(self.cascade, capacity)
+        needs = width_needs(self.cascade, self.steps, capacity)
         check_needs(needs, CEILINGS)
         capacity = _at_least(
             capacity, {n: bits for n, bits in needs.items() if n.endswith("shift")}
         )
-        needs = width_needs(self.cascade, capacity)
+        needs = width_needs(self.cascade, self.steps, capacity)
         capacity = _at_least(capacity, {n: bits for n, bits in needs.items() if n.endswith("bits")})
         # Strips overlap by a window, so they are at least half as wide again.
         columns = (width + 1) * 3 // 2
@@ -124,11 +131,11 @@ class CompactPlan:
 
     @cached_property
     def _cycle_model(self) -> CycleModel:
-        return CycleModel(self.cascade, self.levels, self.compiled)
+        return CycleModel(self.cascade, self.steps, self.levels, self.compiled)
 
-    def cycles(self, frame: Grey) -> int:
-        """An estimate for one frame, which is given as the channel that the model scans."""
-        return self._cycle_model.estimate(frame)
+    def cycles(self, frame: Grey, *, clutter: float = 1) -> int:
+        """See `CycleModel.estimate`."""
+        return self._cycle_model.estimate(frame, clutter=clutter)
 
     @property
     def worst_case_cycles(self) -> int:

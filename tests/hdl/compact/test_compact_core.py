@@ -6,31 +6,16 @@ import pytest
 from haarware.geometry import Size
 from haarware.hdl.detector.compact.image import model_image
 from haarware.hdl.lib.words import NO_MODEL, Fault
-from haarware.hdl.targets.ecp5 import ECP5
-from haarware.hdl.targets.ice40 import ICE40
 from haarware.reference.scanner import Scanner
 from haarware.sim.streams import BeatFlag, Conditions
 from support import oracle
 from support.cascades import accept_all, extreme_pictures, random_cascade, random_picture
-from support.compact_bench import Bench, frame_beats, image_beats, outcome, reference_hits, wait_for
-from support.compact_models import WIDE, Job, check_in_turn, plan_with
+from support.compact_bench import frame_beats, image_beats, outcome, reference_hits, wait_for
+from support.compact_models import Job, check_in_turn
 from support.networks import changed
 
-FRAME, SMALL = Size(150, 30), Size(14, 9)
+SMALL = Size(14, 9)
 STALLS = Conditions(input_stalls=0.3, output_stalls=0.3, seed=1)
-
-
-@pytest.fixture(scope="module")
-def wide():
-    """Two ports, colour, and records of several words."""
-    return Bench(plan_with(ECP5.fabric, FRAME, rgb=True, **WIDE))
-
-
-@pytest.fixture(scope="module")
-def narrow():
-    """One port, large RAMs, 4-bit weights, and an output's record in one word."""
-    sizes = {"threshold_bits": 24, "contrast_bits": 16, "bias_bits": 15, "scale_bits": 17}
-    return Bench(plan_with(ICE40.fabric, FRAME, program_words=1024, **sizes))
 
 
 def hits_of(cascade, picture):
@@ -46,7 +31,7 @@ def test_random_models_in_turn(name, request):
 
 
 def test_it_starts_with_its_own_model_within_the_bound(narrow):
-    picture = random_picture(np.random.default_rng(0), *FRAME)
+    picture = random_picture(np.random.default_rng(0), *narrow.plan.frame)
     (packet,) = narrow.run([frame_beats(picture)], 1).packets
     assert outcome(packet) == (sorted((*hit, 0) for hit in oracle.hits(accept_all(), picture)), 0)
     assert packet.cycle <= narrow.plan.worst_case_cycles

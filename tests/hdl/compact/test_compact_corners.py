@@ -6,21 +6,13 @@ import pytest
 from haarware.geometry import Size
 from haarware.hdl.detector.compact.image import model_image
 from haarware.hdl.lib.words import NO_MODEL
-from haarware.hdl.targets.ecp5 import ECP5
 from haarware.sim.streams import Conditions
 from support import oracle
 from support.cascades import accept_all
-from support.compact_bench import Bench, frame_beats, image_beats, outcome, wait_for
-from support.compact_models import WIDE, plan_with
+from support.compact_bench import frame_beats, image_beats, outcome, wait_for
 from support.corner_models import FLAT_INSIDE, NETWORKS, WINDOW, cascades
 
 CORNERS = cascades() | {name: (model, FLAT_INSIDE) for name, model in NETWORKS.items()}
-
-
-@pytest.fixture(scope="module")
-def bench():
-    """The circuit of test_compact_core.py, so that it is compiled once."""
-    return Bench(plan_with(ECP5.fabric, Size(150, 30), rgb=True, **WIDE))
 
 
 def loading(bench, model, picture):
@@ -32,26 +24,26 @@ def hits_of(model, picture):
 
 
 @pytest.mark.parametrize("name", CORNERS)
-def test_ties_and_limits(bench, name):
+def test_ties_and_limits(wide, name):
     model, picture = CORNERS[name]
-    trace = bench.run([loading(bench, model, picture), wait_for(0), frame_beats(picture)], 1)
+    trace = wide.run([loading(wide, model, picture), wait_for(0), frame_beats(picture)], 1)
     assert [outcome(packet) for packet in trace.packets] == [(hits_of(model, picture), 0)]
     assert hits_of(model, picture)
 
 
-def test_a_load_leaves_a_waiting_hit_alone_and_ends_its_frame(bench):
+def test_a_load_leaves_a_waiting_hit_alone_and_ends_its_frame(wide):
     """The second load is over before the first frame's one hit is taken."""
     model, frame = accept_all(WINDOW), frame_beats(FLAT_INSIDE)
-    load = loading(bench, model, FLAT_INSIDE)
+    load = loading(wide, model, FLAT_INSIDE)
     scanning = np.tile(wait_for(0), (1000, 1))
     stimulus = [load, wait_for(0), frame, scanning, load, wait_for(1), frame]
-    trace = bench.run(stimulus, 2, Conditions(output_blocked_until=30 * len(load)))
+    trace = wide.run(stimulus, 2, Conditions(output_blocked_until=30 * len(load)))
     hits = hits_of(model, FLAT_INSIDE)
     assert [outcome(packet) for packet in trace.packets] == [(hits, NO_MODEL), (hits, 0)]
 
 
-def test_a_load_can_begin_within_a_word_of_another(bench):
+def test_a_load_can_begin_within_a_word_of_another(wide):
     model = accept_all(WINDOW)
-    load = loading(bench, model, FLAT_INSIDE)
-    trace = bench.run([load[:5], load, wait_for(0), frame_beats(FLAT_INSIDE)], 1)
+    load = loading(wide, model, FLAT_INSIDE)
+    trace = wide.run([load[:5], load, wait_for(0), frame_beats(FLAT_INSIDE)], 1)
     assert [outcome(packet) for packet in trace.packets] == [(hits_of(model, FLAT_INSIDE), 0)]

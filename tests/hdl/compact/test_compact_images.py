@@ -11,6 +11,7 @@ from haarware.hdl.detector.compact.capacity import CAPACITY_BYTES, LIMITS, Capac
 from haarware.hdl.detector.compact.image import ModelImage, model_image, width_needs
 from haarware.hdl.detector.compact.plan import CompactPlan
 from haarware.hdl.detector.options import CoreOptions
+from haarware.hdl.detector.steps import cascade_steps
 from haarware.hdl.targets.devices import find_device
 from haarware.model.file import load_model
 from support.cascades import accept_all
@@ -21,8 +22,9 @@ FRAME = Size(160, 120)
 
 def test_each_limit_is_exact_and_named():
     face, capacity = load_model("face-small"), Capacity(FRAME)
-    needs = width_needs(face, capacity)
-    needs |= ModelImage.of(face, CoreOptions(frame=FRAME), capacity).memory_needs
+    steps = cascade_steps(face)
+    needs = width_needs(face, steps, capacity)
+    needs |= ModelImage.of(face, steps, CoreOptions(frame=FRAME), capacity).memory_needs
     assert needs.keys() == LIMITS.keys()
     for name, need in needs.items():
         with pytest.raises(InputError, match=f"needs {need:,} {LIMITS[name]}.* is {need - 1:,}$"):

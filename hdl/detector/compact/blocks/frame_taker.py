@@ -62,13 +62,28 @@ class FrameTaker(wiring.Component):
         return m
 
 
+class MixerStep:
+    """The mixer's cycles. What each works on is in a register in the next:
+
+    step       0        1          2          3          4          5       6
+    operands   byte 0   byte 1     byte 2
+    product             byte 0     byte 1     byte 2
+    total      offset   offset     + byte 0   + byte 1   + byte 2
+    output                                                          clamp   valid
+    """
+
+    FIRST_SUM = 2
+    CLAMP = 5
+    VALID = 6
+
+
 class SerialMixer(wiring.Component):
     """Mixes a pixel's three bytes into one, in seven cycles, while its beat waits at the input.
 
     `COLOUR` takes the weights in the bytes' order, and then the offset.
     """
 
-    CYCLES = 7
+    CYCLES = MixerStep.VALID + 1
 
     def __init__(self) -> None:
         super().__init__(
@@ -83,22 +98,21 @@ class SerialMixer(wiring.Component):
         m, beat = Module(), self.i.payload
         offset = setting(m, self.command, Port.COLOUR, _TOTAL)
         weights = [offset]
-        for byte in reversed(range(3)):
+        for number in reversed(range(3)):
             sent = sent_to(self.command, Port.COLOUR)
-            weights.insert(0, register(m, weights[0], f"weight{byte}", _WEIGHT, when=sent))
+            weights.insert(0, register(m, weights[0], f"weight{number}", _WEIGHT, when=sent))
 
         step = Signal(range(self.CYCLES))
-        weight = register(
-            m, Cat(weights[:3]).word_select(step[:2], _WEIGHT.width), "weight", _WEIGHT
-        )
-        product = register(
-            m, weight * register(m, beat.data.word_select(step[:2], 8), "byte"), "product"
-        )
+        place = step[:2]
+        chosen = Cat(weights[:3]).word_select(place, _WEIGHT.width)
+        weight = register(m, chosen, "weight", _WEIGHT)
+        byte = register(m, beat.data.word_select(place, 8), "byte")
+        product = register(m, weight * byte, "product")
         total = Signal(_TOTAL, reset_less=True)
-        with m.If(step < 5):
-            m.d.sync += total.eq(Mux(step < 2, offset, total + product))
+        with m.If(step < MixerStep.CLAMP):
+            m.d.sync += total.eq(Mux(step < MixerStep.FIRST_SUM, offset, total + product))
         with m.If(self.i.valid & ~self.o.valid):
-            m.d.sync += [step.eq(step + 1), self.o.valid.eq(step == self.CYCLES - 2)]
+            m.d.sync += [step.eq(step + 1), self.o.valid.eq(step == MixerStep.CLAMP)]
         with m.If(self.o.valid & self.o.ready):
             m.d.sync += [step.eq(0), self.o.valid.eq(0)]
         m.d.comb += [

@@ -25,6 +25,8 @@ from haarware.hdl.lib.pipeline import history, register, strobes
 
 # Cycles from the model's address to its word.
 FETCHING = 2
+# Cycles from the start to a verdict, beyond those of the rectangles.
+VERDICT_LATENCY = FETCHING + 9
 
 
 def word_cycles(capacity: Capacity) -> int:
@@ -51,11 +53,6 @@ class StumpRunner(wiring.Component):
                 "banked": Out(capacity.slack_bits),
             }
         )
-
-    @staticmethod
-    def latency(capacity: Capacity) -> int:
-        """Cycles from the start to a verdict, beyond those of the rectangles."""
-        return FETCHING + 9
 
     def elaborate(self, platform: object) -> Module:
         m, pause, edge = Module(), Signal(), self.edge

@@ -10,10 +10,11 @@ from functools import partialmethod
 from typing import NamedTuple
 
 from haarware.hdl.detector.compact.capacity import WORD_BITS
-from haarware.hdl.detector.compact.compiler.packing import pack
 from haarware.hdl.detector.compact.instructions import INSTRUCTION, Op, Outlet, Port, When
+from haarware.hdl.lib.roms import packer
 
 _IMMEDIATE = 2 ** (INSTRUCTION["value"].width - 1)
+_pack_instruction = packer(INSTRUCTION)
 
 
 @dataclass(eq=False)
@@ -158,15 +159,15 @@ class Assembler:
             if isinstance(value, Mark) and value.line is not None:
                 value = first + value.line
             assert isinstance(value, int), "a label is never placed, or a variable never set"
-            return pack(
-                INSTRUCTION,
-                op=line.op.value,
-                when=line.when.value,
-                immediate=line.operand not in places,
-                value=value,
-                port=line.port,
-                keep=places.get(line.keep, 0),
-            )
+            fields = {
+                "op": line.op.value,
+                "when": line.when.value,
+                "immediate": line.operand not in places,
+                "value": value,
+                "port": line.port,
+                "keep": places.get(line.keep, 0),
+            }
+            return _pack_instruction(fields)
 
         start = word(Line(Op.JUMP, first, When.ALWAYS, 0, None))
         pool = [constant % 2**WORD_BITS for constant in constants]

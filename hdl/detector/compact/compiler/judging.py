@@ -16,6 +16,7 @@ from haarware.model.network import (
     MAX_OUTPUT,
     MAX_PIXEL_GAIN,
     MIN_OUTPUT,
+    RATIO_BITS,
     TO_NEXT_LEVEL,
     TO_PREVIOUS_LEVEL,
     Network,
@@ -24,6 +25,8 @@ from haarware.model.network import (
 
 # With more positions than this, a loop over them is shorter than a list.
 _LISTED_POSITIONS = 16
+# A stage's carry is in 256ths.
+_CARRY_BITS = 8
 
 
 class WindowPlace:
@@ -146,7 +149,7 @@ class HitProgram:
             code.store(self.best)
         code.load(self.score if stage.carry else 0)
         if stage.carry:
-            code.scale(stage.carry, 8)
+            code.scale(stage.carry, _CARRY_BITS)
         code.add(self.best)
         if stage.floor == MIN_OUTPUT:  # Any other floor rejects what would be clamped.
             code.at_least(MIN_OUTPUT)
@@ -221,7 +224,7 @@ class HitProgram:
             code.store(ratio)
             for axis, side in zip(axes, self.cascade.window, strict=True):
                 code.sum(axis, axis, side)
-                code.scale(ratio, 16)
+                code.scale(ratio, RATIO_BITS)
                 code.add(1 - side)
                 code.halve()
                 code.store(axis)

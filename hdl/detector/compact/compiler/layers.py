@@ -7,12 +7,14 @@ from math import prod
 import numpy as np
 
 from haarware.hdl.detector.compact.capacity import WORD_BITS, Capacity
-from haarware.hdl.detector.compact.compiler.packing import pack, split, trailing_zeros
+from haarware.hdl.detector.compact.compiler.packing import split, trailing_zeros
 from haarware.hdl.detector.compact.formats import output_record, output_record_words, weight_origin
 from haarware.hdl.lib.pipeline import bits_for, signed_shape
+from haarware.hdl.lib.roms import packer
 from haarware.model.cascade import Cascade
 from haarware.model.network import Layer, Shape
 
+# What 4 bits hold, as `weight_origin` less the weight.
 _SMALL_WEIGHTS = range(-7, 9)
 
 
@@ -74,14 +76,15 @@ def layer_words(
 
 
 def _words(layer: Layer, capacity: Capacity) -> list[int]:
-    words, layout = [], output_record(capacity)
+    words, pack_record = [], packer(output_record(capacity))
+    record_words = output_record_words(capacity)
     codes, scales = weight_origin(capacity) - np.array(layer.weights), _scales(layer, capacity)
     for first in range(0, layer.outputs, capacity.lanes):
         group = codes[first : first + capacity.lanes]
         words += (2 ** (capacity.weight_bits * np.arange(len(group))) @ group).tolist()
         for output in range(first, first + len(group)):
-            record = pack(layout, bias=layer.biases[output], scale=scales[output])
-            words += split(record, WORD_BITS, output_record_words(capacity))
+            record = pack_record({"bias": layer.biases[output], "scale": scales[output]})
+            words += split(record, WORD_BITS, record_words)
     return words
 
 

@@ -1,13 +1,6 @@
 """Numbers into words."""
 
-from amaranth.lib import data
-
 from haarware.hdl.lib.adder_tree import odd_part
-from haarware.hdl.lib.roms import packer
-
-
-def pack(layout: data.StructLayout, **fields: object) -> int:
-    return packer(layout)(fields)
 
 
 def split(number: int, bits: int, count: int) -> list[int]:

@@ -8,14 +8,16 @@ from haarware.hdl.detector.compact.compiler.arithmetic import Arithmetic
 from haarware.hdl.detector.compact.compiler.assembler import Mark, Variable
 from haarware.hdl.detector.compact.compiler.judging import HitProgram, WindowPlace
 from haarware.hdl.detector.compact.compiler.layers import PlacedLayer
-from haarware.hdl.detector.compact.compiler.packing import pack
 from haarware.hdl.detector.compact.compiler.stumps import least_contrast, strip_pitch
 from haarware.hdl.detector.compact.instructions import ROW_FLAGS, Outlet, Port, When
 from haarware.hdl.lib.raster import BYTE_ORDER, GREY_SHIFT, GREY_WEIGHTS
+from haarware.hdl.lib.roms import packer
 from haarware.model.cascade import Cascade
-from haarware.model.network import TO_NEXT_LEVEL
+from haarware.model.network import RATIO_BITS, TO_NEXT_LEVEL
 
+# A model's colour is in 256ths.
 _COLOUR_SHIFT = 8
+_FRESH, _LEAVING = (packer(ROW_FLAGS)({flag: 1}) for flag in ("fresh", "leaving"))
 
 
 def strip_reach(cascade: Cascade, capacity: Capacity) -> int:
@@ -115,7 +117,7 @@ class ScanProgram:
     def _four_fifths(self, side: Variable) -> None:
         """Exact for any side of a frame."""
         self.code.load(side)
-        self.code.scale(TO_NEXT_LEVEL, 16)
+        self.code.scale(TO_NEXT_LEVEL, RATIO_BITS)
         self.code.store(side)
 
     def _strips(self) -> None:
@@ -146,13 +148,8 @@ class ScanProgram:
         """
         code, place, (width, height) = self.code, self.place, self.cascade.window
         border, pitch = self.cascade.border, strip_pitch(self.cascade.window, self.capacity)
-        flags, band, first, last_step, done = (
-            Variable(),
-            Variable(),
-            Variable(),
-            Variable(),
-            Mark(),
-        )
+        flags, band, first, last_step = (Variable() for _ in range(4))
+        done = Mark()
         # A row leaves the contrast's totals as many rows after it entered as the inner window has.
         inner_height = height - 2
         for row, above in (self.entering, border + 1), (self.leaving, border + 1 + inner_height):
@@ -162,7 +159,7 @@ class ScanProgram:
         code.let(first, self.left, -1)
         code.let(last_step, self.final_window, width)
         code.let(place.y, -border - height - 1)
-        code.let(flags, pack(ROW_FLAGS, fresh=1))
+        code.let(flags, _FRESH)
         code.store(band)  # The ring can begin anywhere.
 
         next_row = code.here()
@@ -175,7 +172,7 @@ class ScanProgram:
         # The coming row is `y + height`. Has the one that leaves with it ever entered?
         code.sum(place.y, height - inner_height + border + 1)
         with code.unless(When.NEGATIVE):
-            code.let(flags, pack(ROW_FLAGS, leaving=1))
+            code.let(flags, _LEAVING)
         code.let(band, band, pitch)
         code.sum(place.y, border)
         with code.unless(When.NEGATIVE):

@@ -5,7 +5,7 @@ from itertools import product
 
 from haarware.geometry import Size
 from haarware.hdl.detector.compact.capacity import Capacity
-from haarware.hdl.detector.compact.compiler.packing import pack, split, trailing_zeros
+from haarware.hdl.detector.compact.compiler.packing import split, trailing_zeros
 from haarware.hdl.detector.compact.formats import (
     BOTTOM_EDGE,
     MAX_RECT_AREA,
@@ -18,9 +18,11 @@ from haarware.hdl.detector.compact.formats import (
 )
 from haarware.hdl.detector.steps import StumpStep
 from haarware.hdl.lib.pipeline import bits_for, signed_shape
+from haarware.hdl.lib.roms import packer
 from haarware.model.cascade import Cascade, Rect
 
 _IDLE = Rect(0, 0, 0, 0, 1)
+_pack_top, _pack_bottom = packer(TOP_EDGE), packer(BOTTOM_EDGE)
 
 
 def strip_pitch(window: Size, capacity: Capacity) -> int:
@@ -75,17 +77,19 @@ def _pieces(rect: Rect) -> Iterator[Rect]:
 
 def stump_words(cascade: Cascade, steps: Sequence[StumpStep], capacity: Capacity) -> list[int]:
     layout, words = stump_record(capacity), []
+    pack_record = packer(layout)
     for number, step in enumerate(steps, 1):
         rects = runner_rects(step, capacity)
-        record = pack(
-            layout,
-            threshold=_threshold(cascade, step, capacity),
-            gains=step.gains,
-            restart=step.restart,
-            banks=step.banks,
-            final=number == len(steps),
-        )
-        spares = split(record << SPARE_BITS * len(rects) - layout.size, SPARE_BITS, len(rects))
+        fields = {
+            "threshold": _threshold(cascade, step, capacity),
+            "gains": step.gains,
+            "restart": step.restart,
+            "banks": step.banks,
+            "final": number == len(steps),
+        }
+        # The record ends with the last rectangle's spare bits.
+        record = pack_record(fields) << SPARE_BITS * len(rects) - layout.size
+        spares = split(record, SPARE_BITS, len(rects))
         for count, (rect, spare) in enumerate(zip(rects, spares, strict=True), 1):
             words += _rect_words(cascade.window, capacity, rect, spare, count == len(rects))
     # The runner reads on past the last stump, and must not seem to meet another too soon.
@@ -105,6 +109,6 @@ def _rect_words(
     )
     bottom, upper_spare = top + rect.height * pitch, spare >> TOP_EDGE["spare"].width
     return [
-        pack(TOP_EDGE, offset=top, width=rect.width, spare=spare),
-        pack(BOTTOM_EDGE, offset=bottom, weight=weight, closes=closes, spare=upper_spare),
+        _pack_top({"offset": top, "width": rect.width, "spare": spare}),
+        _pack_bottom({"offset": bottom, "weight": weight, "closes": closes, "spare": upper_spare}),
     ]
