@@ -85,7 +85,7 @@ def verify(
         else:
             from haarware.firmware.verify import verify_board
 
-            result = verify_board(folder, simulation.listed(pictures), port, progress=progress)
+            result = verify_board(folder, pictures, port, progress=progress)
     for remark in result.remarks():
         say(remark)
     report_outcome(result, as_json)

@@ -5,14 +5,14 @@ from haarware.firmware.link.packets import link_frames_per_second
 from haarware.hdl.detector.generate import stated_plan
 from haarware.hdl.output.design import Design
 from haarware.hdl.planning.compact import compact_estimate
-from haarware.hdl.planning.estimate import Estimator, typical_frames
+from haarware.hdl.planning.estimate import Estimator
 from haarware.hdl.system.options import STREAMING_OPTIONS
 from haarware.hdl.system.plan import Plan
 
 
 def typical_cycles(plan: Plan) -> int:
     if plan.compact:
-        return compact_estimate(plan, typical_frames(plan, ())).typical_cycles
+        return compact_estimate(plan).typical_cycles
     return Estimator(plan.cascade, plan.options).estimate(plan.options).typical_cycles
 
 

@@ -15,7 +15,7 @@ from haarware.reference.colour import as_channel
 from haarware.runtime.files import PathLike
 from haarware.runtime.progress import Progress, silent
 from haarware.sim.comparison import Exercise, fitted_frames, found_in, named, word_differences
-from haarware.sim.outcome import Outcome
+from haarware.sim.outcome import Outcome, counted
 from haarware.sim.verify import listed
 
 
@@ -58,7 +58,7 @@ class BoardVerification(Outcome):
         )
 
     def remarks(self) -> list[str]:
-        fitted = f"Fitted {self.fitted} of {self.frames} pictures to the board's frame"
+        fitted = f"Fitted {self.fitted} of {counted(self.frames, 'picture')} to the board's frame"
         reloaded = "Loaded the folder's model and frame size back onto the board"
         return [fitted] * bool(self.fitted) + [reloaded] * self.reloaded
 

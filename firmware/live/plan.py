@@ -10,6 +10,7 @@ from haarware.errors import CheckFailed, InputError
 from haarware.firmware.boards import Board
 from haarware.firmware.live.reporter import BoxReporter
 from haarware.firmware.live.rigs import Rig
+from haarware.firmware.rates import typical_cycles
 from haarware.geometry import Size
 from haarware.hdl.detector.generate import FACE_CASCADE, propose
 from haarware.hdl.detector.scenes import busy_scene
@@ -117,9 +118,9 @@ class LivePlan:
     @property
     def frames_per_second(self) -> float:
         """That are searched. For a compact core it is an estimate, for a typical frame."""
-        if not (core := self.detector.compact):
+        if not self.detector.compact:
             return FRAMES_PER_SECOND
-        seconds = core.cycles(busy_scene(core.frame)) / (self.rig.clocking.CORE_MHZ * 1e6)
+        seconds = typical_cycles(self.detector) / (self.rig.clocking.CORE_MHZ * 1e6)
         # It takes one frame as that comes, and misses those that start while it thinks.
         return FRAMES_PER_SECOND / (1 + ceil(seconds * FRAMES_PER_SECOND))
 
