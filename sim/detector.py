@@ -39,6 +39,7 @@ from haarware.sim.comparison import (
 )
 from haarware.sim.compiler import Simulator
 from haarware.sim.outcome import Outcome, counted
+from haarware.sim.power_on import with_power_on_reset
 from haarware.sim.probe import Probe, delay_problems, delay_range, line_hashes, take_lines
 from haarware.sim.registers import RegisterCheck
 from haarware.sim.relay import legs, run_relay
@@ -165,6 +166,8 @@ def verify(
     camera, share = plan.options.camera, bench.stall_share
     ratio = camera.clock_mhz / (design.report.clock_mhz or camera.clock_mhz) if camera else 1
     verilog = bench.under_test(design, verilog)
+    # Any of these needs a single run of the top level as it is.
+    plain = not (camera or plan.options.overlay or plan.options.registers or bench.waves)
 
     def run(numbers: Iterator[int], leg: range) -> Trace:
         return run_detector(
@@ -174,6 +177,7 @@ def verify(
             len(leg),
             registers=registers,
             patience=patience,
+            reset_once=plain,
             conditions=Conditions(
                 share, share, input_clock_ratio=ratio, seed=bench.seed + leg.start
             ),
@@ -182,11 +186,7 @@ def verify(
             progress=bench.progress,
         )
 
-    # With any of these, what happens in a frame depends on more than the one before it.
-    unbroken = camera or plan.options.overlay or plan.options.registers or bench.waves
-    shares = legs(
-        len(work.frames), design.report.cycles_per_frame, 1 if unbroken else bench.threads
-    )
+    shares = legs(len(work.frames), design.report.cycles_per_frame, bench.threads if plain else 1)
     patience = compact_patience(plan, work.frames) if plan.compact else None
     trace = run_relay(run, shares, plan.frame.height, bench.progress)
 
@@ -298,6 +298,7 @@ def run_detector(
     *,
     registers: RegisterCheck | None = None,
     patience: int | None = None,
+    reset_once: bool = False,
     conditions: Conditions = STEADY,
     simulator: Simulator | None = None,
     waves: PathLike | None = None,
@@ -307,11 +308,15 @@ def run_detector(
 
     With an overlay, frames must have all their lines, and `take_lines` sorts out the trace.
     A silence of `patience` cycles is a hang; by default, one that no picture could cause.
+    `reset_once` is faster, but ignores `BeatFlag.RESET`, and is not for a camera's circuit.
     """
     options, top = plan.options, plan.options.name
     if options.overlay:
         top += "_probe"
         verilog += b"\n" + to_verilog(Probe(options), top).encode()
+    elif reset_once:
+        top += "_powered"
+        verilog = with_power_on_reset(verilog, options, top)
     ports = StreamPorts(
         top,
         VIDEO,

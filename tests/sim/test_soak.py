@@ -123,6 +123,7 @@ def check_blocked_output(design, pictures):
         design.verilog(),
         [frame_beats(plan, picture) for picture in pictures],
         len(pictures),
+        reset_once=not (plan.options.registers or plan.options.camera),
         conditions=Conditions(output_blocked_until=2 * design.report.cycles_per_frame),
     )
     assert trace.failure is None
