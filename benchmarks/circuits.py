@@ -26,19 +26,12 @@ def opencv_alt() -> str:
 
 
 DESIGNS = {
-    "1080p": ("face-cascade", FULL_HD, {"fps": 60, "device": "LFE5U-85F-8"}),
     "1080p-face": ("face", FULL_HD, {"fps": 30, "device": "LFE5U-85F-8", **FULL_HD_SHAPE}),
     "vga": ("face-cascade", VGA, {"fps": 100, "device": "LFE5U-25F-6"}),
     "vga-face": ("face", VGA, {"unrolled": 20, "device": "LFE5U-25F-6"}),
     "vga-face-60": ("face", VGA, {"fps": 60, "device": "LFE5U-25F-6"}),
     "vga-fast": ("face-fast", VGA, {"fps": 200, "device": "LFE5U-25F-6"}),
-    "vga-16": ("face-cascade", VGA, {"unrolled": 16, "device": "LFE5U-25F-6"}),
-    "vga-2-lanes": ("face-cascade", VGA, {"lanes": 2, "engines": 2, "device": "LFE5U-45F-6"}),
-    "vga-small": ("face-small-cascade", VGA, {"unrolled": 8, "device": "LFE5U-25F-6"}),
     "vga-opencv-alt": (opencv_alt, VGA, {"unrolled": 24, "device": "LFE5U-45F-6"}),
-    "qvga-gowin": ("face-small-cascade", QVGA, {"unrolled": 4, "device": "GW2A-LV18PG256C8/I7"}),
-    "vga-gowin": ("face-cascade", VGA, {"fps": 60, "device": "GW2A-LV18PG256C8/I7"}),
-    "vga-xilinx": ("face-cascade", VGA, {"fps": 80, "device": "XC7A35T-1"}),
 }
 IN_CROWDS = "vga-face", "vga-fast"
 # As their authors publish them: name, device, frame, frames per second, six-input LUTs.
