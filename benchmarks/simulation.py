@@ -1,10 +1,11 @@
 """Verifies VGA circuits on the mit-cmu pictures: `uv run python benchmarks/simulation.py`.
 
-Times are of the processor, and those of a frame include its reference and the comparison.
+The times of a frame include its reference and the comparison.
 """
 
 import argparse
 import os
+import time
 from pathlib import Path
 
 import haarware
@@ -26,13 +27,14 @@ def check(model: str, pictures: list[Path], stalls: list[bool]) -> None:
         haarware.verify(design, pictures[:1])
         print(f"{model}: {seconds_used() - started:.1f} s for a first frame, with any compiling")
         for stalled in stalls:
-            started = seconds_used()
+            started, began = seconds_used(), time.perf_counter()
             result = haarware.verify(design, pictures, stalls=stalled)
             seconds = (seconds_used() - started) / len(pictures)
+            waited = (time.perf_counter() - began) / len(pictures)
             print(
                 f"  stalls {stalled}: {len(result.mismatches)} mismatches in {result.compared:,}"
-                f" hits; {result.cycles_per_frame:,.0f} cycles and {seconds:.2f} s a frame in"
-                f" {result.simulator}",
+                f" hits; {result.cycles_per_frame:,.0f} cycles and {waited:.2f} s a frame"
+                f" ({seconds:.2f} s of processor time) in {result.simulator}",
                 *result.mismatches[:3],
                 flush=True,
             )

@@ -117,7 +117,7 @@ class Ov5640(SensorChip):
         multiplier, bits = self.read(MULTIPLIER), self.read(BIT_MODE) & 0x0F
         if pre_divider not in (1, 2, 3, 4, 6, 8) or bits not in (8, 10):
             raise NoPicture(f"the model has no pre-divider {pre_divider} or no {bits}-bit mode")
-        oscillator = (multiplier & ~(multiplier > 127)) / pre_divider
+        oscillator = (multiplier & ~int(multiplier > 127)) / pre_divider
         if not (4e6 <= xclk_hz / pre_divider <= 27.01e6 and 500e6 <= xclk_hz * oscillator <= 1e9):
             raise NoPicture(f"its PLL cannot lock at {xclk_hz * oscillator / 1e6:.0f} MHz")
         system, port = divmod(self.read(SYSTEM_DIVIDER), 16)
