@@ -53,7 +53,8 @@ def main() -> None:
         gallery, lfw, people = Path(scratch, "gallery"), Path(scratch, "lfw"), DATA / "people"
         queries = write_lfw(lfw)
         for count, folder in (137, people / "train"), (PEOPLE, lfw):
-            command(f"enroll {count} people", "enroll", folder, "--out", gallery, "--cropped")
+            options = "--out", gallery, "--cropped", "--replace"
+            command(f"enroll {count} people", "enroll", folder, *options)
             one = find_pictures([folder])[0]
             command("identify one crop", "identify", gallery, one, "--cropped")
             command("identify 671 crops", "identify", gallery, people / "test", "--cropped")

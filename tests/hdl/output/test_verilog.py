@@ -1,5 +1,6 @@
 """The Verilog as a reviewer reads it, and the files that constrain it."""
 
+import gc
 import re
 import subprocess
 from importlib.metadata import version
@@ -132,3 +133,13 @@ def test_each_synchroniser_is_marked_and_constrained(design, text, suffix):
         rule = "set_false_path" if ", posedge" in body else r"set_max_delay(?=.* 12\.5$)"
         assert re.search(rf"(?m)^{rule} .*{path}[/|]stage", ran.stdout), name
     assert "set_clock_groups" not in ran.stdout
+
+
+def test_a_failed_elaboration_leaves_garbage_collection_on():
+    class Broken(wiring.Component):
+        def elaborate(self, platform):
+            raise ValueError("broken")
+
+    with pytest.raises(ValueError, match="broken"):
+        to_verilog(Broken({}), "broken")
+    assert gc.isenabled()
