@@ -35,7 +35,7 @@ class BenchKeywords(TypedDict, total=False):
 class SimulationBench:
     """`BenchKeywords`, checked and with their defaults."""
 
-    stall_share: float
+    stalls: bool
     seed: int
     simulator: Simulator
     waves: PathLike | None
@@ -49,7 +49,7 @@ class SimulationBench:
         if (waves := given.get("waves")) is not None:
             check_output(waves, WAVES)
         return cls(
-            stall_share=STALL_SHARE if given.get("stalls") else 0,
+            stalls=bool(given.get("stalls")),
             seed=given.get("seed") or 0,
             simulator=simulator,
             waves=waves,
@@ -57,6 +57,10 @@ class SimulationBench:
             threads=thread_count(given.get("threads")),
             progress=given.get("progress") or silent,
         )
+
+    @property
+    def stall_share(self) -> float:
+        return STALL_SHARE * self.stalls
 
     def under_test(self, design: Design, verilog: bytes) -> bytes:
         """The design's `verilog`, or its netlist."""

@@ -166,6 +166,7 @@ def verify(
     camera, share = plan.options.camera, bench.stall_share
     ratio = camera.clock_mhz / (design.report.clock_mhz or camera.clock_mhz) if camera else 1
     verilog = bench.under_test(design, verilog)
+    patience = compact_patience(plan, work.frames) if plan.compact else None
     # Any of these needs a single run of the top level as it is.
     plain = not (camera or plan.options.overlay or plan.options.registers or bench.waves)
 
@@ -187,11 +188,10 @@ def verify(
         )
 
     shares = legs(len(work.frames), design.report.cycles_per_frame, bench.threads if plain else 1)
-    patience = compact_patience(plan, work.frames) if plan.compact else None
     trace = run_relay(run, shares, plan.frame.height, bench.progress)
 
     delays = delay_range(trace) if camera and plan.options.overlay else None
-    mismatches = _mismatches(plan, work, trace, registers, share > 0)
+    mismatches = _mismatches(plan, work, trace, registers, bench.stalls)
     if delays:
         mismatches += delay_problems(delays, plan.beats_per_line, ratio)
     compared = _compared(work, trace)

@@ -104,7 +104,7 @@ def verify(
             bench.progress("Simulating", number, len(faces))
             yield raster_beats(face)
 
-    share, stalls = bench.stall_share, bench.stall_share > 0
+    share, stalls = bench.stall_share, bench.stalls
     blocked = _BLOCKED_FACES * cycles_per_face(tables)
     trace = simulate(
         bench.under_test(design, verilog),
