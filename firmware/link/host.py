@@ -130,7 +130,8 @@ class Link:
         quiet, attempts = self._restart(Kind.START), 0
         if not (image and self.slot):
             return quiet
-        wanted = SplitImage.of(image, self.slot.capacity)
+        last = self._last_image
+        wanted = last if last and last.full == image else SplitImage.of(image, self.slot.capacity)
         while not wanted.is_held(self.held):
             if attempts == ATTEMPTS:
                 raise LinkError(
@@ -138,7 +139,7 @@ class Link:
                     f" {_ADVICE}"
                 )
             quiet = self._restart(Kind.LOAD)
-            content = wanted.to_send(self._last_image, self.held)
+            content = wanted.to_send(last, self.held)
             self._exchange(_blocks(content), quiet, loading=True)
             quiet, attempts = self._restart(Kind.START), attempts + 1
         self._last_image = wanted
