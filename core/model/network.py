@@ -26,6 +26,8 @@ MAX_NUDGE = 4
 # 4/5 and 5/4, with this many fraction bits.
 RATIO_BITS = 16
 TO_NEXT_LEVEL, TO_PREVIOUS_LEVEL = 52429, 81920
+# A stage's `carry` is in 256ths.
+CARRY_SHIFT = 8
 
 Side = Annotated[StrictInt, Field(ge=1, le=128)]
 Weight = Annotated[StrictInt, Field(ge=-MAX_LAYER_WEIGHT, le=MAX_LAYER_WEIGHT)]

@@ -11,6 +11,7 @@ from haarware.geometry import Size
 from haarware.model.cascade import MAX_HIT_SCORE, Cascade
 from haarware.model.network import (
     BONUS_LEVELS,
+    CARRY_SHIFT,
     CORRECTION_BITS,
     MAX_NUDGE,
     MAX_OUTPUT,
@@ -100,7 +101,7 @@ def _add_scores(hits: Ints, outputs: Ints, classes: int, carry: int, level_bonus
         for kind in range(1, classes):
             if outputs[hit, kind] > outputs[hit, best]:
                 best = kind
-        score = (carry * hits[hit, 3] >> 8) + outputs[hit, best]
+        score = (carry * hits[hit, 3] >> CARRY_SHIFT) + outputs[hit, best]
         score += level_bonus * min(hits[hit, 0], BONUS_LEVELS)
         hits[hit, 3], hits[hit, 4] = min(max(score, MIN_OUTPUT), MAX_OUTPUT), best
 

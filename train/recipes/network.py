@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from haarware.model.cascade import Cascade
 from haarware.model.network import (
+    CARRY_SHIFT,
     CORRECTION_BITS,
     CORRECTIONS,
     MAX_OUTPUT,
@@ -78,7 +79,7 @@ class NetworkRecipe:
         stage = self._learn("screen", self.screen, dealer, [LOGIT], SCREEN_BONUS)
         pixels = dealer.typical_false_hits
         outputs = StageRunner(stage, cascade.window).outputs(dealer.inputs(pixels))[:, 0]
-        scores = (stage.carry * _proposal_scores(cascade, pixels)[0] >> 8) + outputs
+        scores = (stage.carry * _proposal_scores(cascade, pixels)[0] >> CARRY_SHIFT) + outputs
         floor = int(np.quantile(scores, 1 - SCREEN_PASSES).clip(MIN_OUTPUT, MAX_OUTPUT))
         stages = (stage.model_copy(update={"floor": floor}),)
         gain, damping = input_scaling(cascade)

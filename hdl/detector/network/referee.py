@@ -12,10 +12,16 @@ from haarware.hdl.lib.cost import Cost, adders
 from haarware.hdl.lib.pipeline import bits_for, history, lookup, register
 from haarware.hdl.lib.saturation import saturated
 from haarware.hdl.lib.serial import SerialProduct
-from haarware.model.network import BONUS_LEVELS, CORRECTION_BITS, CORRECTIONS, MAX_NUDGE
+from haarware.model.network import (
+    BONUS_LEVELS,
+    CARRY_SHIFT,
+    CORRECTION_BITS,
+    CORRECTIONS,
+    MAX_NUDGE,
+)
 
 # A stage carries up to 1,023 256ths of the score.
-CARRY_BITS, CARRY_SHIFT = 10, 8
+CARRY_BITS = 10
 LEVEL_BITS = bits_for(BONUS_LEVELS)
 NUDGE = signed(4)
 

@@ -11,6 +11,7 @@ from haarware.hdl.detector.compact.instructions import Outlet, Port, When
 from haarware.model.cascade import FIRST_LEVEL_WEIGHT, MAX_HIT_SCORE, MAX_RANK, Cascade, Ranking
 from haarware.model.network import (
     BONUS_LEVELS,
+    CARRY_SHIFT,
     CORRECTION_BITS,
     MAX_NUDGE,
     MAX_OUTPUT,
@@ -25,8 +26,6 @@ from haarware.model.network import (
 
 # With more positions than this, a loop over them is shorter than a list.
 _LISTED_POSITIONS = 16
-# A stage's carry is in 256ths.
-_CARRY_BITS = 8
 
 
 class WindowPlace:
@@ -149,7 +148,7 @@ class HitProgram:
             code.store(self.best)
         code.load(self.score if stage.carry else 0)
         if stage.carry:
-            code.scale(stage.carry, _CARRY_BITS)
+            code.scale(stage.carry, CARRY_SHIFT)
         code.add(self.best)
         if stage.floor == MIN_OUTPUT:  # Any other floor rejects what would be clamped.
             code.at_least(MIN_OUTPUT)
